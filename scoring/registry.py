@@ -4,27 +4,13 @@ Commands come only from that file, never from a page.
 """
 
 import tomllib
-from dataclasses import dataclass
 
 from django.conf import settings
 
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.processes import cores
-from scoring.contract import Scorer
 from scoring.external import ExternalScorer, example_scorer
-
-
-@dataclass(frozen=True)
-class Offer:
-    scorer: Scorer
-    # Cases for each call. A stopped run loses at most the batches in hand.
-    batch_size: int = 50
-    # Calls at once. One by default, as a model may fill a GPU by itself.
-    parallel: int = 1
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(n, int) and n > 0 for n in (self.batch_size, self.parallel)):
-            raise ValueError("batch_size and parallel are whole numbers above 0.")
+from scoring.offer import Offer
 
 
 def offers() -> dict[str, Offer]:

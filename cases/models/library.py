@@ -19,6 +19,8 @@ class Collection(models.Model):
     key = models.CharField(max_length=64, default=new_key)
     # Phantoms, not patients. Every page and export of its studies says so.
     synthetic = models.BooleanField(default=False)
+    # The public sets that its images come from, if any. A scorer may have learned from those.
+    sources = models.JSONField(default=list)
     # Where outcomes are derived: how long after an exam a biopsy counts for it, and how much
     # later a screen must come for an exam without a biopsy to be normal.
     window_months = models.PositiveSmallIntegerField(default=27)

@@ -11,13 +11,23 @@ from studies.models.sample import (
     Truth,
 )
 from studies.models.schedule import Assignment, Enrolment, Queue
-from studies.models.study import Arm, AttachedRun, Protocol, Release, Round, Site, Study
+from studies.models.study import (
+    Arm,
+    AttachedRun,
+    ComparedRun,
+    Protocol,
+    Release,
+    Round,
+    Site,
+    Study,
+)
 
 __all__ = [
     "Arm",
     "Assignment",
     "AttachedRun",
     "CaseExclusion",
+    "ComparedRun",
     "Correction",
     "Enrolment",
     "Flag",

@@ -179,13 +179,31 @@ class Site(Record):
 class AttachedRun(Record):
     """Makes a scoring run the study's AI. The latest attachment counts."""
 
-    FORMATS = {1: ("study_id", "run_id", "threshold")}
+    FORMATS = {
+        1: ("study_id", "run_id", "threshold"),
+        2: ("study_id", "run_id", "threshold", "basis"),
+    }
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="attached_runs")
     # None leaves the study without an AI again.
     run = models.ForeignKey(ScoringRun, models.PROTECT, null=True, related_name="+")
     # The AI recalls at this score or above. Without one it has no sensitivity or specificity.
     threshold = models.FloatField(null=True)
+    # The description of the operating point that gave the threshold; empty if it was typed.
+    basis = models.TextField(blank=True, default="")
+
+
+class ComparedRun(Record):
+    """A further model, set beside the study's AI. The latest row for each run counts."""
+
+    FORMATS = {1: ("study_id", "run_id", "threshold", "basis", "active")}
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="compared_runs")
+    run = models.ForeignKey(ScoringRun, models.PROTECT, related_name="+")
+    threshold = models.FloatField(null=True)
+    basis = models.TextField(blank=True)
+    # False takes it out of the comparison again.
+    active = models.BooleanField()
 
 
 class Release(Record):

@@ -1,0 +1,3 @@
+from analysis.models.study import Analysis, Export
+
+__all__ = ["Analysis", "Export"]
