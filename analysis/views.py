@@ -1,13 +1,13 @@
 """A study's results and archives. None of it is reachable while the study is blinded."""
 
-import io
 from typing import Any
 
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis import actions, figures, report
+from analysis import actions, report
+from analysis.figures.roc import roc_figure
 from analysis.models import Analysis
 from readerstudy.accounts.permissions import Permission, abilities
 from readerstudy.pages import Request, page_of
@@ -59,11 +59,7 @@ def _shown(analysis: Analysis) -> dict[str, Any]:
 
 def figure(request: Request, slug: str, pk: int, kind: str) -> FileResponse:
     analysis = get_object_or_404(_unblinded(request, slug).analyses, pk=pk)
-    theme = request.GET.get("theme", "light")
-    if kind not in figures.TYPES or theme not in figures.THEMES:
-        raise Http404
-    image = io.BytesIO(figures.roc_figure(analysis.results, analysis.curves, kind, theme))
-    return FileResponse(image, filename=f"{slug}-roc.{kind}", content_type=figures.TYPES[kind])
+    return roc_figure(analysis.results, analysis.curves).response(request, f"{slug}-roc", kind)
 
 
 def exports(request: Request, slug: str) -> HttpResponse:

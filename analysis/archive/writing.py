@@ -16,7 +16,8 @@ from analysis.archive.casebook import CASEBOOK, casebook_file
 from analysis.archive.odm import ODM
 from analysis.archive.sheets import SHEETS, mrmc
 from analysis.archive.workbook import WORKBOOK, write_workbook
-from analysis.figures import TYPES, roc_figure
+from analysis.figures.canvas import TYPES
+from analysis.figures.roc import roc_figure
 from analysis.sealed import SealedStudy, Values
 from readerstudy.audit.canonical import respelled
 from readerstudy.version import VERSION
@@ -104,7 +105,7 @@ def _files(study: SealedStudy, scratch: Path) -> Iterator[tuple[str, bytes | Ite
     yield WORKBOOK, _workbook(study, scratch)
     yield CASEBOOK, casebook_file(study)
     for kind in TYPES:
-        yield f"roc.{kind}", roc_figure(analysis["results"], analysis["curves"], kind)
+        yield f"roc.{kind}", roc_figure(analysis["results"], analysis["curves"]).render(kind)
     yield contents.TRAIL, _lines(study.events)
     yield contents.RECORDS, _lines(study.records())
 

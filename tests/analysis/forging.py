@@ -9,6 +9,7 @@ from unittest.mock import patch
 from django.core.management import CommandError, call_command
 
 from analysis.archive import writing
+from analysis.figures.canvas import Drawing
 from analysis.results import analyse
 from analysis.sealed import SealedStudy
 from readerstudy.audit import chain
@@ -82,7 +83,7 @@ class Forger:
 
     def derive(self):
         out = io.BytesIO()
-        with patch.object(writing, "roc_figure", return_value=b"a drawing"):
+        with patch.object(Drawing, "render", return_value=b"a drawing"):
             writing.write_archive(self.study(), out, self.path.parent)
         with zipfile.ZipFile(out) as archive:
             self.files = {name: archive.read(name) for name in archive.namelist()}

@@ -12,7 +12,7 @@ from PIL import Image
 from analysis.actions import start_export
 from analysis.archive.checking import check_archive
 from analysis.archive.reading import read_archive
-from analysis.figures import roc_figure
+from analysis.figures.roc import roc_figure
 from cases.actions import create_collection
 from readerstudy.accounts.grants import grant_role
 from studies.actions.readers import withdraw_reader
@@ -152,7 +152,7 @@ def test_the_figure_needs_no_inline_style_and_comes_dark_and_as_png(locked, cora
 
 def test_many_readers_share_one_line_of_the_legend(locked):
     analysis = analysed(locked)
-    svg = roc_figure(analysis.results, analysis.curves[1:] * 5, "svg")
+    svg = roc_figure(analysis.results, analysis.curves[1:] * 5).render("svg")
     assert b"<!-- 10 readers -->" in svg
     assert b"<!-- R1 " not in svg
 

@@ -1,85 +1,35 @@
 """The ROC figure of a stored analysis."""
 
-import io
-import re
-import threading
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from analysis import report
+from analysis.figures.canvas import MARKERS, Drawing, Theme
 from analysis.sealed import Values
 from readerstudy.stats import STANDALONE
 from studies.scheduling import AIDED, UNAIDED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 INCHES = 5
-DPI = 400
 READERS_LAYER = 2
 
 
-class Theme(NamedTuple):
-    paper: str
-    ink: str
-    muted: str
-    grid: str
-    readers: tuple[str, ...]
-
-
-# Readers differ by marker too, so the figure survives grey print and colour blindness.
-THEMES = {
-    "light": Theme(
-        *("#ffffff", "#1c2326", "#59656a", "#e9ebe8"),
-        ("#0072b2", "#d55e00", "#009e73", "#b8568f", "#b98600", "#3f9fd6", "#7a5cc4", "#8c613c"),
-    ),
-    "dark": Theme(
-        *("#1c2023", "#f2f5f5", "#9ba7ac", "#2b3236"),
-        ("#5aa9e6", "#f08a4b", "#3cc9a0", "#e08dbb", "#e6c04f", "#a5dcf5", "#ab93ec", "#c49a75"),
-    ),
-}
-MARKERS = "os^vPXph"
-
-# Matplotlib's settings are global, and servers and workers run threads.
-_drawing = threading.Lock()
-
-
-def roc_figure(results: Values, curves: list[Values], kind: str, theme: str = "light") -> bytes:
-    """`kind` is one of `TYPES`. The same analysis gives the same bytes."""
-    # Imported late: it takes half a second, which no other page or command should pay.
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
-    colours = THEMES[theme]
-    out = io.BytesIO()
-    with _drawing, style.context(["default", _settings(colours)]):
-        figure = Figure(figsize=(INCHES, INCHES))
+def roc_figure(results: Values, curves: list[Values]) -> Drawing:
+    def draw(figure: "Figure", theme: Theme) -> None:
         axes = figure.add_axes((0.115, 0.1, 0.85, 0.85))
-        _frame(axes, results, colours)
+        _frame(axes, results, theme)
         if curves:
-            _draw(axes, results, curves, colours)
+            _draw(axes, results, curves, theme)
         else:
             text = "No ROC curve: it takes reads of cases\nwith cancer and of cases without."
-            box = {"facecolor": colours.paper, "edgecolor": "none"}
+            box = {"facecolor": theme.paper, "edgecolor": "none"}
             axes.text(0.5, 0.5, text, ha="center", va="center", bbox=box)
-        figure.savefig(out, format=kind, dpi=DPI, metadata={"Date": None})
-    return _without_styles(out.getvalue().decode()).encode() if kind == "svg" else out.getvalue()
 
-
-def _settings(theme: Theme) -> dict[str, Any]:
-    return {
-        "font.size": 9,
-        "text.parse_math": False,
-        "svg.hashsalt": "roc",
-        "grid.color": theme.grid,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        **dict.fromkeys(["figure.facecolor", "axes.facecolor"], theme.paper),
-        **dict.fromkeys(["text.color", "axes.labelcolor"], theme.ink),
-        **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], theme.muted),
-    }
+    return Drawing(draw, (INCHES, INCHES))
 
 
 def _frame(axes: "Axes", results: Values, theme: Theme) -> None:
@@ -174,14 +124,3 @@ def _averaged(curves: list[Values]) -> Values:
     fpr = np.linspace(0, 1, 1001)
     tpr = np.mean([np.interp(fpr, curve["fpr"], curve["tpr"]) for curve in curves], axis=0)
     return {"fpr": [0, *fpr], "tpr": [0, *tpr]}
-
-
-def _without_styles(svg: str) -> str:
-    """The same drawing in attributes, because the site's content policy forbids inline styles."""
-
-    def attributes(match: re.Match[str]) -> str:
-        pairs = (rule.split(":") for rule in match[1].split(";"))
-        return "".join(f' {name.strip()}="{value.strip()}"' for name, value in pairs)
-
-    svg = re.sub(r"<style.*?</style>", "", svg).replace("<svg ", '<svg stroke-linejoin="round" ', 1)
-    return re.sub(r' style="([^"]+)"', attributes, svg)
