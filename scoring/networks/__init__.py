@@ -1,0 +1,1 @@
+"""The built-in models and the pipeline that runs them: plain PyTorch, with no Django."""
