@@ -3,11 +3,10 @@
 import argparse
 import json
 import sys
-from dataclasses import replace
 
-from analysis.text_report import printable, rates_report, text_report, time_report
+from analysis.table_analysis import Options, analyze_table
+from analysis.text_report import printable, report
 from readerstudy import stats
-from readerstudy.stats.formats.raters import READERS
 from readerstudy.tables import TableError
 
 
@@ -67,6 +66,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar="MODALITY",
         help="the readers' modality that is subtracted from the others (with a margin: unaided)",
     )
+    parser.add_argument(
+        "--lead",
+        metavar="MODEL",
+        help="of several AI models, the one that the first sentence is about (default: all)",
+    )
     parser.add_argument("--json", action="store_true", help="print strict JSON")
     _add_further_figures(parser)
     _add_columns(parser)
@@ -87,6 +91,18 @@ def _add_further_figures(parser: argparse.ArgumentParser) -> None:
         "--not-enriched", action="store_true", help="the rates of a consecutive or random sample"
     )
     group.add_argument("--time", action="store_true", help="reading time, from the column seconds")
+    group.add_argument(
+        "--agreement", action="store_true", help="kappas and ICC between the readers, on each scale"
+    )
+    group.add_argument(
+        "--subgroups", metavar="COLUMN", help="repeat the comparison for each value of this column"
+    )
+    group.add_argument(
+        "--subgroups-of",
+        choices=("cases", "cancers"),
+        help="what that column describes: all cases, as density does, or cancers, as grade does "
+        "(default: cancers if no value occurs both with and without disease)",
+    )
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
@@ -103,14 +119,11 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--ai",
         metavar="COLUMNS",
-        action="extend",
-        type=_names,
+        action="append",
         help="a wide table's AI models, by name or pattern; '' for none",
     )
     group.add_argument("--truth", metavar="COLUMN", help="1 for disease, or 0")
-    group.add_argument(
-        "--case", metavar="COLUMNS", action="extend", type=_names, help="what names a case"
-    )
+    group.add_argument("--case", metavar="COLUMNS", action="append", help="what names a case")
     group.add_argument(
         "--cluster",
         metavar="COLUMN",
@@ -119,70 +132,15 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--sheet", metavar="NAME", default="", help="a workbook's sheet")
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _read(options: argparse.Namespace) -> stats.Reads:
-    arms: dict[str, list[str]] = {}
-    for given in options.readers or []:
-        arm, _, names = given.rpartition("=")
-        arms.setdefault(arm.strip() or READERS, []).extend(_names(names))
-    return stats.Reads.from_file(
-        options.file,
-        sheet=options.sheet,
-        scales=options.scale,
-        readers=arms or None,
-        ai=options.ai,
-        truth=options.truth,
-        case=options.case,
-        cluster=options.cluster,
-    )
-
-
-def _output(options: argparse.Namespace) -> str:
-    reads = _read(options)
-    assert reads.source is not None
-    common = {"weighted": options.weighted, "reference": options.reference}
-    result = stats.analyze(
-        reads,
-        metric=options.metric,
-        method=options.method,
-        scale=options.scale,
-        threshold=options.threshold,
-        fixed=options.fixed,
-        margin=options.margin,
-        **common,
-    )
-    result = replace(result, notes=[*reads.source.notes, *result.notes])
-    found = result.as_dict() | {"input": reads.source.as_dict()}
-    reports = [text_report(result, reads.source)]
-    # Each comparison runs in the direction of the first, which a margin may have set.
-    common["reference"] = result.reference
-    if options.rates or options.not_enriched or options.prevalence is not None:
-        rates = stats.screening_rates(
-            reads,
-            threshold=options.threshold,
-            prevalence=options.prevalence,
-            enriched=not options.not_enriched,
-            **common,
-        )
-        found["rates"] = rates.as_dict()
-        reports.append(rates_report(rates, said=result.notes))
-    if options.time:
-        time = stats.reading_time(reads, **common)
-        found["time"] = time.as_dict()
-        reports.append(time_report(time, said=result.notes))
-    return json.dumps(found, indent=2, allow_nan=False) if options.json else "\n\n".join(reports)
-
-
 def main(argv: list[str]) -> int:
     """Run the command on the arguments that follow its name, and return the exit status."""
     parser = _parser()
-    options = parser.parse_args(argv)
+    given = vars(parser.parse_args(argv))
+    file, as_json = given.pop("file"), given.pop("json")
     try:
-        print(_output(options))
+        outcome = analyze_table(file, Options(**given))
     except (TableError, stats.StatsError) as error:
         print(printable(f"{parser.prog}: {error}"), file=sys.stderr)
         return 1
+    print(json.dumps(outcome.as_dict(), indent=2, allow_nan=False) if as_json else report(outcome))
     return 0

@@ -1,19 +1,35 @@
 """Results as plain text: the answer, then compact tables, then the notes."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
+from analysis.table_analysis import Outcome
 from readerstudy.stats import (
     METRICS,
     STANDALONE,
+    Agreement,
     Difference,
     Estimate,
     Rates,
     ReadingTime,
     Result,
     Source,
+    Subgroups,
     TimeRatio,
 )
 from readerstudy.stats.rates import RATES
+
+
+def report(outcome: Outcome) -> str:
+    said = outcome.result.notes
+    parts = [
+        text_report(outcome.result, outcome.source),
+        outcome.rates and rates_report(outcome.rates, said=said),
+        outcome.time and time_report(outcome.time, said=said),
+        *map(agreement_report, outcome.agreement),
+        outcome.subgroups and subgroups_report(outcome.subgroups, outcome.source),
+    ]
+    return "\n\n".join(part for part in parts if part)
 
 
 def text_report(result: Result, source: Source) -> str:
@@ -120,6 +136,50 @@ def time_report(time: ReadingTime, *, said: Collection[str] = ()) -> str:
         _table(["Ratio", "Of geometric means (95% CI)", "p"], ratios),
         _table(["Modality", "Mean seconds (95% CI)", "Median"], means),
         _notes(time.notes, said),
+    )
+
+
+def agreement_report(agreement: Agreement) -> str:
+    figures = [
+        *([("all", agreement.fleiss)] if agreement.fleiss else []),
+        *((f"{pair.a}, {pair.b}", pair.kappa) for pair in agreement.pairs),
+        *(("all", one) for one in agreement.icc.values()),
+    ]
+    rows = [[who, one.method, _with_interval(one, 3, " to "), f"{one.n:,}"] for who, one in figures]
+    return _join(
+        [f"Agreement on {agreement.scale} ({agreement.modality}), without case weights."],
+        _table(["Readers", "Measure", "Estimate (95% CI)", "Cases"], rows),
+        _notes(dict.fromkeys(note for _, one in figures for note in one.notes)),
+    )
+
+
+def subgroups_report(subgroups: Subgroups, source: Source) -> str:
+    """Each subgroup's differences, with the notes that the whole study's result does not have."""
+    overall, notes = subgroups.overall, list(subgroups.notes)
+    rows = []
+    for group in subgroups.groups:
+        head = [group.label, f"{group.n_pos}/{group.n_neg}"]
+        result = group.result or replace(overall, differences=[], means={}, notes=[])
+        own = [
+            [
+                _name(one),
+                overall.figure(one.estimate),
+                overall.interval(one),
+                *_p_values(one.p, one.p_holm),
+                one.noninferiority.verdict if one.noninferiority else "-",
+            ]
+            for one in result.differences
+        ] + [
+            [name, overall.figure(mean.estimate), overall.interval(mean), *"---"]
+            for name, mean in result.means.items()
+        ]
+        rows += [[*head, *row] for row in own or [["-"] * 6]]
+        notes += [f"{group.label}: {note}" for note in result.notes if note not in overall.notes]
+    heads = ["Subgroup", "Cases +/-", "Of", overall.label, "95% CI", "p", "Holm p", "At the margin"]
+    return _join(
+        [f"Subgroups by {source.columns['subgroup'][0]}. Holm's correction spans all of them."],
+        _table(heads, rows),
+        _notes(notes),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from readerstudy.stats.comparisons import Question, compare, reference_arm
+from readerstudy.stats.comparisons import Question, compare, lead_model, reference_arm
 from readerstudy.stats.gallas import GALLAS_METHODS
 from readerstudy.stats.metrics import AUC, LROC, METRICS, Metric
 from readerstudy.stats.readers import summarise_readers
@@ -28,6 +28,7 @@ def analyze(
     fixed: str | None = None,
     margin: float | None = None,
     reference: str | None = None,
+    lead: str | None = None,
 ) -> Result:
     """Compare the readers' modalities with each other, and each standalone AI with the mean reader.
 
@@ -46,6 +47,8 @@ def analyze(
             modality less than this below the reference. Five points of sensitivity are 0.05.
         reference: The readers' modality that is subtracted from the others. With a margin it is
             ``unaided`` unless named; without either, modalities go in alphabetical order.
+        lead: Of several AI models, the one that is compared first, and that the sentence is
+            about. Without it the sentence sums up all of them.
 
     Raises:
         StatsError: The options do not fit each other or the reads. Too little data is no error:
@@ -55,12 +58,13 @@ def analyze(
     measured = METRICS[metric]
     margin = None if margin is None else _checked_margin(margin, measured)
     reference = reference_arm(reads, reference, needed=margin is not None)
+    lead = lead_model(reads, lead)
     data = select(reads, measured, scale, threshold, weighted)
     if method != "jackknife" and not data.cases.plain:
         cause = "patients with several cases" if data.cases.clustered else "weights"
         raise StatsError(f"the method {method} cannot allow for {cause}. Use jackknife.")
 
-    answer = compare(data, Question(measured, method, fixed, reference, margin))
+    answer = compare(data, Question(measured, method, fixed, reference, margin, lead=lead))
     notes = data.notes + answer.notes
     if (count := len(answer.differences)) > 1:
         notes.append(f"The {count} comparisons are not adjusted for multiple testing.")
@@ -74,6 +78,7 @@ def analyze(
         weighted=weighted,
         margin=margin,
         reference=reference,
+        lead=lead,
         n_pos=int(data.cases.truth.sum()),
         n_neg=int((~data.cases.truth).sum()),
         differences=answer.differences,

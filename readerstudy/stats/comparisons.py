@@ -33,6 +33,8 @@ class Question:
     reference: str | None = None
     margin: float | None = None
     measure: Measure = measure
+    #: The AI model that is compared before the others.
+    lead: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,17 @@ def reference_arm(reads: Reads, named: str | None, *, needed: bool) -> str | Non
     )
     choices = f"Name one as the reference: {', '.join(arms.values())}."
     raise StatsError(f"{problem}. {choices if arms else 'These reads have only an AI.'}")
+
+
+def lead_model(reads: Reads, named: str | None) -> str | None:
+    """The model as the reads spell it."""
+    if named is None:
+        return None
+    models = {value_key(model): model for arm, model in reads.series if arm == STANDALONE}
+    if model := models.get(value_key(named)):
+        return model
+    choices = f"Use one of: {', '.join(models.values())}." if models else "These reads have none."
+    raise StatsError(f"the lead {named!r} is no AI model. {choices}")
 
 
 def compare(data: Selection, question: Question) -> Answer:
@@ -117,8 +130,10 @@ def _families(data: Selection, question: Question, notes: list[str]) -> Iterator
     metric, fixed = question.metric, question.fixed
     grid = data.grid(metric)
     rows = _measurable(data, metric, notes)
-    models = rows.pop(STANDALONE, {})
-    labels = [f"{STANDALONE}:{name}" for name in models] if len(models) > 1 else [STANDALONE]
+    models = dict(sorted(rows.pop(STANDALONE, {}).items(), key=lambda one: one[0] != question.lead))
+    # Where only one of several models can be measured, it must not pass for "the AI".
+    several = data.is_ai.sum() > 1
+    labels = [f"{STANDALONE}:{name}" for name in models] if several else [STANDALONE]
 
     def of_readers(arms: list[str], readers: list[str]) -> _Family:
         absent = np.full(grid.shape[1], np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from readerstudy.stats.cases import Bools, Cases, Floats
-from readerstudy.stats.comparisons import Question, compare, reference_arm
+from readerstudy.stats.comparisons import Question, compare, lead_model, reference_arm
 from readerstudy.stats.estimates import Estimate, Uncertain, wilson
 from readerstudy.stats.metrics import Metric
 from readerstudy.stats.reads import Reads, StatsError
@@ -67,6 +67,7 @@ def screening_rates(
     prevalence: float | None = None,
     enriched: bool = True,
     reference: str | None = None,
+    lead: str | None = None,
 ) -> Rates:
     """PPV, NPV and recall rate of each reader, of the mean reader, and their differences.
 
@@ -78,6 +79,7 @@ def screening_rates(
             count within each class.
         enriched: Say `False` for a consecutive or random sample, which needs neither of those.
         reference: As for `analyze`.
+        lead: As for `analyze`.
     """
     if prevalence is not None and not 0 < prevalence < 1:
         raise StatsError(
@@ -85,6 +87,7 @@ def screening_rates(
         )
     prevalence = None if prevalence is None else float(prevalence)
     reference = reference_arm(reads, reference, needed=False)
+    lead = lead_model(reads, lead)
     data = select(reads, RECALL_RATE, "score", threshold, weighted)
     notes = list(data.notes)
     reweighted = bool((data.cases.weight != 1).any())
@@ -98,7 +101,9 @@ def screening_rates(
                 "were enriched too, the recall rate is too high and the PPV too low."
             )
         for name, metric in RATES.items():
-            found[name] = _rate(data, metric, prevalence, reference, notes)
+            found[name] = _rate(
+                data, Question(metric, reference=reference, lead=lead), prevalence, notes
+            )
     basis = "as sampled" if prevalence is None else f"at a prevalence of {prevalence:g}"
     description = (
         f"{'Weighted' if weighted else 'Unweighted'} ratios {basis}; Obuchowski-Rockette-Hillis "
@@ -113,13 +118,8 @@ def screening_rates(
     )
 
 
-def _rate(
-    data: Selection,
-    metric: Metric,
-    prevalence: float | None,
-    reference: str | None,
-    notes: list[str],
-) -> Rate:
+def _rate(data: Selection, question: Question, prevalence: float | None, notes: list[str]) -> Rate:
+    metric = question.metric
     if prevalence is not None:
         metric = replace(metric, classes=(True, False))
     figures, covariance = _measure(metric, data.recall, data.cases, "", prevalence=prevalence)
@@ -151,7 +151,7 @@ def _rate(
     measure = partial(_measure, prevalence=prevalence)
     answer = compare(
         replace(data, recall=np.where(defined[:, None], data.recall, np.nan)),
-        Question(metric, reference=reference, measure=measure),
+        replace(question, metric=metric, measure=measure),
     )
     notes += answer.notes
     return Rate(readers, answer.means, answer.differences)

@@ -61,6 +61,8 @@ class Reads:
     seconds: Floats
     #: How the file was read, if there was one.
     source: Source | None = None
+    #: Each case's label for `analyze_subgroups`, where a column was named for that.
+    subgroup: tuple[str, ...] = ()
 
     @property
     def is_ai(self) -> Bools:
@@ -79,6 +81,7 @@ class Reads:
         truth: str | None = None,
         case: Names | None = None,
         cluster: str | None = None,
+        subgroup: str | None = None,
     ) -> Self:
         """Read our long table, OR-DBM's, an .imrmc file, iMRMC's table or a wide table.
 
@@ -96,8 +99,9 @@ class Reads:
             truth: The column that has 1 for disease.
             case: The columns that together name a case.
             cluster: The column whose equal values mark one woman or exam; empty for none.
+            subgroup: The column that divides the cases into subgroups.
         """
-        options = Options(as_list(scales), readers, ai, truth, case, cluster)
+        options = Options(as_list(scales), readers, ai, truth, case, cluster, subgroup)
         columns, account = read_columns(source, name, sheet, options)
         try:
             return replace(cls.from_columns(**columns), source=account)
@@ -121,6 +125,7 @@ class Reads:
         weight: Numbers | None = None,
         patient: Iterable[Hashable] | None = None,
         stratum: Iterable[Hashable] | None = None,
+        subgroup: Iterable[Hashable] | None = None,
         scales: Mapping[str, Numbers] | None = None,
         row_numbers: Sequence[int] | None = None,
     ) -> Self:
@@ -163,19 +168,19 @@ class Reads:
         # A case with no patient is a woman of her own.
         patients, patient_of = rows.case_labels("patient", patient)
         patient_of = np.where(patient_of < 0, len(patients) + np.arange(shape[1]), patient_of)
-        strata, stratum_of = rows.case_labels("stratum", stratum)
         return cls(
             series=series,
             case_names=tuple(rows.case_names),
             cases=Cases(
                 rows.per_case("truth", truths) == 1, rows.per_case("weight", weights), patient_of
             ),
-            stratum=tuple(strata[code] if code >= 0 else "" for code in stratum_of.tolist()),
+            stratum=rows.case_text("stratum", stratum),
             listed=~np.isnan(grid(truths)),
             ratings=ratings,
             recall=grid(recalls),
             localized=grid(rows.numbers("localized", localized, allowed=(0, 1))),
             seconds=grid(times),
+            subgroup=() if subgroup is None else rows.case_text("subgroup", subgroup),
         )
 
 
@@ -300,3 +305,7 @@ class _Rows:
         names, codes = self.labels(column, values, optional=True)
         per_case = self.per_case(column, np.where(codes < 0, np.nan, codes))
         return names, np.nan_to_num(per_case, nan=-1).astype(np.intp)
+
+    def case_text(self, column: str, values: Iterable[Hashable] | None) -> tuple[str, ...]:
+        names, codes = self.case_labels(column, values)
+        return tuple(names[code] if code >= 0 else "" for code in codes.tolist())

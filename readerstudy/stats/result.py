@@ -37,6 +37,10 @@ def plain(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: of(value) for name, value in fields.items()}
 
 
+def _is_model(modality: str) -> bool:
+    return modality.partition(":")[0] == STANDALONE
+
+
 @dataclass(frozen=True)
 class NonInferiority:
     """The test that `a` is less than `margin` below `b`."""
@@ -134,6 +138,7 @@ class Result:
     notes: list[str]
     margin: float | None = None
     reference: str | None = None
+    lead: str | None = None
 
     @property
     def label(self) -> str:
@@ -153,8 +158,14 @@ class Result:
         return {"sentence": self.sentence(), "description": self.description, **fields}
 
     def sentence(self, difference: Difference | None = None) -> str:
-        """The answer in one plain sentence: for the first difference, unless given another."""
-        difference = difference or next(iter(self.differences), None)
+        """The answer in one plain sentence: for the first difference, unless given another.
+
+        Where that is one of several models' and none was chosen to lead, it sums them all up.
+        """
+        if difference is None and self.differences:
+            difference = self.differences[0]
+            if self._one_of_many(difference):
+                return self._summary(difference.b)
         if difference is None:
             parts = [
                 f"{self.figure(mean.estimate)} for {self._who(name)}"
@@ -199,6 +210,41 @@ class Result:
         shown = cls.p_value(p)
         return f"p {shown}" if shown.startswith("<") else f"p = {shown}"
 
+    def _one_of_many(self, first: Difference) -> bool:
+        return (
+            _is_model(first.a)
+            and first.a not in (STANDALONE, f"{STANDALONE}:{self.lead}")
+            and sum(map(_is_model, self.means)) > (2 if _is_model(first.b) else 1)
+        )
+
+    def _summary(self, side: str) -> str:
+        """Of all the models against `side` or, where that is a model too, against each other."""
+        among_models = _is_model(side)
+        found = [one for one in self.differences if among_models or one.b == side]
+        figures = {one.a: one.a_estimate for one in found}
+        figures |= {one.b: one.b_estimate for one in found if among_models}
+        low, high = (
+            f"{self.figure(figures[name])} ({self._who(name)})"
+            for name in (
+                min(figures, key=figures.__getitem__),
+                max(figures, key=figures.__getitem__),
+            )
+        )
+        text = f"The {self.label} was from {low} to {high} for the {len(figures)} AI models"
+        if not among_models:
+            text += f" and {self.figure(found[0].b_estimate)} for {self._who(side)}"
+        if all(one.p is None for one in found):
+            return f"{text}; these reads cannot test the differences."
+        text += "; after Holm's correction, "
+        sure = [one.a_estimate > one.b_estimate for one in found if (one.p_holm or 1) < 0.05]
+        if among_models:
+            return f"{text}{len(sure)} of their {len(found)} pairs differed significantly."
+        if tests := [one.noninferiority for one in found if one.noninferiority]:
+            shown = sum((test.p_holm or 1) < _ONE_SIDED for test in tests)
+            return f"{text}{shown} of them showed non-inferiority at a margin of {self.margin:g}."
+        higher, lower = sum(sure), len(sure) - sum(sure)
+        return f"{text}{higher} of them scored significantly higher and {lower} lower."
+
     def _verdict(self, difference: Difference, test: NonInferiority) -> str:
         a, b = self._who(difference.a), self._who(difference.b)
         margin = f"margin of {test.margin:g} (one-sided {self.p_clause(test.p)})"
@@ -212,7 +258,7 @@ class Result:
     def _who(self, modality: str) -> str:
         kind, _, model = modality.partition(":")
         if kind == STANDALONE:
-            return model or "the AI"
+            return "the AI" if model in ("", "AI") else model
         who = "the reader" if len(self.per_reader[modality]) == 1 else "the mean reader"
         arms = {reader.modality for reader in self.readers} - {STANDALONE}
         return who if len(arms) == 1 else f"{who} ({modality})"

@@ -122,6 +122,7 @@ def _of(reads: Reads, keep: Bools) -> Reads:
         case_names=tuple(reads.case_names[place] for place in places),
         cases=reads.cases[keep],
         stratum=tuple(reads.stratum[place] for place in places),
+        subgroup=(),
         listed=reads.listed[:, keep],
         ratings={scale: grid[:, keep] for scale, grid in reads.ratings.items()},
         recall=reads.recall[:, keep],

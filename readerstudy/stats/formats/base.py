@@ -38,6 +38,7 @@ class Options:
     truth: str | None
     case: Names | None
     cluster: str | None
+    subgroup: str | None = None
 
     @property
     def wide(self) -> bool:
@@ -137,9 +138,9 @@ class Roles:
             return [f"row {row}" for row in self.table.row_numbers]
         return list(map(" / ".join, zip(*parts, strict=True)))
 
-    def case_facts(self, cluster: str | None) -> Columns:
-        """The weight, stratum and patient of each row's case, where the table has them."""
-        table = self.table
+    def case_facts(self, options: Options) -> Columns:
+        """The weight, stratum, patient and subgroup of each row's case, where there are any."""
+        table, cluster = self.table, options.cluster
         if cluster is None:
             usual = ["patient"] if "patient" in table else ["patient_id", "patientid"]
             found = [key for key in usual if key in table][:1]
@@ -155,6 +156,12 @@ class Roles:
         for role, read in (("weight", table.number), ("stratum", table.text)):
             if role in self.free:
                 facts[role] = read(self.take_one(role, role))
+        if column := options.subgroup:
+            # Nor is this one: the side or the stratum may divide the cases as well.
+            table.require(column)
+            self.columns["subgroup"] = self.headers([column])
+            self._role_of.setdefault(column_key(column), "subgroup")
+            facts["subgroup"] = table.text(column)
         return facts
 
     def note_independence(self, cases: Sequence[str]) -> None:
@@ -171,7 +178,7 @@ class Roles:
                     f"The {count:,} cases are taken as independent, though they share {exams:,} "
                     f"values of {exam}. If those are exams or women, give --cluster {exam}."
                 )
-        elif sides := self.headers(key for key in self.free if key in SIDE_NAMES):
+        elif sides := self.headers(key for key in self.table.columns if key in SIDE_NAMES):
             self.notes.append(
                 f"The cases are taken as independent, though there is a column {sides[0]}. If two "
                 "can be one woman's breasts, name her column with --cluster."

@@ -98,7 +98,7 @@ def split_truth(roles: Roles, columns: Columns) -> tuple[Columns, list[int]]:
     result = keep_rows(columns, reads)
     result["truth"] = [truths[keys[case]] for case in result["case"]]
     # A fact of the case may stand on its truth row alone.
-    for fact in {"patient", "weight", "stratum"} & {*columns}:
+    for fact in {"patient", "weight", "stratum", "subgroup"} & {*columns}:
         result[fact] = [
             columns[fact][row_of[keys[case]]] if own in (None, "") else own
             for own, case in zip(result[fact], result["case"], strict=True)

@@ -65,7 +65,7 @@ def read_long(roles: Roles, names: Mapping[str, str], options: Options) -> Colum
     columns["scales"] = {scale: table.number(scale) for scale in further}
     if new := [scale for scale in further if scale in roles.free]:
         roles.take("scale", *new)
-    columns |= roles.case_facts(options.cluster)
+    columns |= roles.case_facts(options)
     roles.note_independence(columns["case"])
     return columns
 

@@ -33,7 +33,7 @@ def read_wide(roles: Roles, options: Options) -> Columns:
     truth = table.choice(roles.take_one("truth", found[0]), YES_NO, required=True)
     cases = roles.case_names(_case_columns(roles, options))
     facts: Columns = {"case": cases, "truth": truth, "row_numbers": table.row_numbers}
-    facts |= roles.case_facts(options.cluster)
+    facts |= roles.case_facts(options)
     raters = find_raters(roles, options)
     arms = _arms(roles, raters)
     _refuse_repeats(roles, cases, arms)
