@@ -1,0 +1,1 @@
+"""The cases on which the AI and the readers disagree."""

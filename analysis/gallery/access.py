@@ -1,0 +1,34 @@
+"""Who may see the gallery, which shows images together with their truth."""
+
+from analysis.actions import require_unblinded
+from readerstudy.accounts.models import User
+from readerstudy.accounts.permissions import Permission, require
+from readerstudy.errors import RefusedError
+from studies.models import Study, StudyCase
+
+
+class ReaderBarredError(RefusedError):
+    code = "reader_barred"
+
+
+def require_gallery(study: Study, user: User) -> None:
+    require(user, Permission.OVERSEE, study.scope)
+    require_unblinded(study)
+    if is_barred(study, user):
+        raise ReaderBarredError(
+            "You have been a reader of some of these women in a study that is open, so their "
+            "cases stay hidden from you until it is locked."
+        )
+
+
+def is_barred(study: Study, user: User) -> bool:
+    """Whether the person has a place in an open study of these women, this one or another.
+
+    A place outlasts its role, so this holds for a withdrawn reader, whatever they are now.
+    """
+    places = user.enrolments.filter(study__state=Study.State.OPEN)
+    reading = list(places.values_list("study", flat=True))
+    if not reading or study.pk in reading:
+        return bool(reading)
+    women = study.cases.values("exam__patient")
+    return StudyCase.objects.filter(study__in=reading, exam__patient__in=women).exists()
