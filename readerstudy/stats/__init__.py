@@ -15,6 +15,13 @@ from readerstudy.stats.kappa import Kappa, cohen_kappa, fleiss_kappa
 from readerstudy.stats.localization import Region, is_hit
 from readerstudy.stats.metrics import METRICS
 from readerstudy.stats.multiplicity import holm
+from readerstudy.stats.operating import (
+    AIMS,
+    AtReaderSpecificity,
+    Choice,
+    ai_at_reader_specificity,
+    choose_threshold,
+)
 from readerstudy.stats.paired import McNemarTest, WaldTest, mcnemar, paired_wald, proportion
 from readerstudy.stats.power import Power, PowerCurve, PowerPlan, SampleSize
 from readerstudy.stats.rates import Rate, Rates, screening_rates
@@ -29,12 +36,15 @@ from readerstudy.stats.timing import ReadingTime, TimeRatio, reading_time
 from readerstudy.stats.variability import Variability
 
 __all__ = [
+    "AIMS",
     "FIXED",
     "METHODS",
     "METRICS",
     "STANDALONE",
     "Agreement",
+    "AtReaderSpecificity",
     "Bootstrap",
+    "Choice",
     "Difference",
     "Estimate",
     "Finding",
@@ -65,9 +75,11 @@ __all__ = [
     "TimeRatio",
     "Variability",
     "WaldTest",
+    "ai_at_reader_specificity",
     "analyze",
     "analyze_subgroups",
     "bootstrap",
+    "choose_threshold",
     "cohen_kappa",
     "fleiss_kappa",
     "holm",
