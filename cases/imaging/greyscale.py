@@ -62,14 +62,20 @@ def render(pixels: Pixels, greyscale: GreyScale, voi: int = 0) -> NDArray[np.flo
     """Brightness from 0 to 1, through the VOI at that place in `greyscale.vois`."""
     unsigned = np.dtype(f"u{pixels.itemsize}")
     stored = np.arange(2 ** (8 * pixels.itemsize), dtype=unsigned).view(pixels.dtype)
+    table = brightness_of(stored, greyscale, voi).astype(np.float32)
+    picture: NDArray[np.float32] = table[pixels.view(unsigned)]
+    return picture
+
+
+def brightness_of(stored: Pixels, greyscale: GreyScale, voi: int = 0) -> NDArray[np.float64]:
+    """As `render`, in full precision, for a table of stored values."""
     brightness = _apply(greyscale.vois[voi], stored * float(greyscale.slope) + greyscale.intercept)
     if greyscale.inverted:
         brightness = 1 - brightness
     if greyscale.padding:
         low, high = greyscale.padding
         brightness[(stored >= low) & (stored <= high)] = 0
-    picture: NDArray[np.float32] = brightness.astype(np.float32)[pixels.view(unsigned)]
-    return picture
+    return brightness
 
 
 def _apply(voi: Window | VoiTable, x: NDArray[Any]) -> NDArray[Any]:

@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cases.imaging.greyscale import render
+from cases.imaging.greyscale import brightness_of
 from cases.imaging.stored import StoredImage
 from scoring.networks.model import UnscorableError
 
 Picture = NDArray[np.uint8]
+
+# Keeps a level that is a whole number from being truncated to the one below by a rounding error.
+_SLACK = 1e-9
 
 
 def eight_bits(image: StoredImage) -> Picture:
@@ -16,13 +19,17 @@ def eight_bits(image: StoredImage) -> Picture:
     The arithmetic is done once for each stored value, not once for each pixel.
     """
     pixels = image.pixels
-    low, high = int(pixels.min()), int(pixels.max())
-    values = np.arange(low, high + 1).astype(pixels.dtype)
-    brightness = render(values, image.greyscale).astype(np.float64)
+    values = np.arange(int(pixels.min()), int(pixels.max()) + 1).astype(pixels.dtype)
+    brightness = brightness_of(values, image.greyscale)
+    steps = np.diff(brightness)
+    if (steps < 0).any() and (steps > 0).any():
+        # Only then can a value that no pixel has be the darkest or the brightest.
+        values = values[np.isin(values, pixels, kind="table")]
+        brightness = brightness_of(values, image.greyscale)
     darkest, brightest = brightness.min(), brightness.max()
     if darkest == brightest:
         raise UnscorableError("An image is blank through its own window.")
     unsigned = np.dtype(f"u{pixels.itemsize}")
     table = np.zeros(2 ** (8 * pixels.itemsize), np.uint8)
-    table[values.view(unsigned)] = (brightness - darkest) / (brightest - darkest) * 255
+    table[values.view(unsigned)] = (brightness - darkest) / (brightest - darkest) * 255 + _SLACK
     return table[pixels.view(unsigned)]

@@ -1,0 +1,1 @@
+"""mammoscreen, the open model by Ian Pan (Apache-2.0), in our own modules."""
