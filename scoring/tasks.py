@@ -1,117 +1,160 @@
-"""The scoring job: batches go to the scorer, and each batch's scores commit together."""
+"""The scoring job. Every worker that fits takes chunks, and each chunk's scores commit together."""
 
 import threading
-from collections.abc import Sequence
+import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import asdict, dataclass, field
-from functools import partial
-from math import ceil
-from typing import Any
 
-from cases import store
-from cases.imaging.facts import Hanging, Spacing
-from readerstudy.accounts.permissions import Permission
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
-from readerstudy.jobs.claim import Claim
+from readerstudy.jobs.claim import HEARTBEAT_SECONDS, Claim, UnfitError
 from readerstudy.jobs.kinds import job_kind
-from scoring.actions import identity_of
-from scoring.contract import CaseFailure, CaseInput, ImageInput, Result, Scorer, ScorerError
-from scoring.models import RunLog, Score, ScoringRun
-from scoring.registry import offer_named
+from readerstudy.jobs.models import Job
+from scoring import chunks
+from scoring.batches import Batch, score_batch, stored_case
+from scoring.contract import ScorerError
+from scoring.models import Chunk, RunLog, Runtime, Score, ScoringRun
+from scoring.models.runs import JOB, MAY_SCORE
+from scoring.offer import Offer
+from scoring.registry import identity_of, offer_named
+from scoring.slots import Slots
+
+POLL_SECONDS = 0.5
 
 
-@dataclass
-class Batch:
-    cases: Sequence[CaseInput]
-    results: list[Result] = field(default_factory=list)
-    log: list[str] = field(default_factory=list)
-    error: str = ""
-
-
-@job_kind("scoring run", Permission.CONCLUDE_STUDY, queue="gpu")
+@job_kind(JOB, MAY_SCORE, queue="gpu", shared=True)
 def score_cases(claim: Claim) -> None:
-    run = ScoringRun.objects.get(pk=claim.job.subject_id)
-    offer = offer_named(run.scorer)
-    scored = set(run.scores.values_list("case", flat=True))
-    todo = [_case_input(case) for case in run.inputs if case["case"] not in scored]
-    size = max(1, min(offer.batch_size, ceil(len(todo) / offer.parallel)))
-    batches = [Batch(todo[start : start + size]) for start in range(0, len(todo), size)]
-    done, stop = len(scored), threading.Event()
-    running: set[Future[Batch]] = set()
-    with ThreadPoolExecutor(offer.parallel) as threads:
+    run = ScoringRun.objects.defer("inputs").select_related("scope").get(pk=claim.job.subject_id)
+    try:
+        offer = offer_named(run.scorer)
+    except RefusedError as error:
+        raise UnfitError(str(error)) from None
+    _require_fit(claim, run, offer)
+    chunks.prepare(claim, run, offer)
+    Share(claim, run, offer).work()
+
+
+class Share:
+    """This process's part in a run. Only the calling thread uses the database."""
+
+    def __init__(self, claim: Claim, run: ScoringRun, offer: Offer) -> None:
+        self.claim, self.run, self.offer = claim, run, offer
+        self.slots = Slots(run.scorer, offer.parallel)
+        self.in_hand: dict[Future[Batch], Chunk] = {}
+        self.stop = threading.Event()
+        self.renewed = time.monotonic()
+
+    def work(self) -> None:
+        """Stay until the last chunk is done, in case the worker that has it dies."""
         try:
-            while batches or running:
-                claim.progress("scoring cases", done, len(run.inputs))
-                while batches and len(running) < offer.parallel:
-                    _require_same_model(offer.scorer, run)
-                    running.add(threads.submit(_score, offer.scorer, batches.pop(0), stop))
-                finished, running = wait(running, 0.5, FIRST_COMPLETED)
-                for future in finished:
-                    done += _keep(claim, run, future.result())
+            with ThreadPoolExecutor(self.offer.parallel) as threads:
+                try:
+                    while self.run.chunks.filter(done=False).exists():
+                        self._start(threads)
+                        self._collect()
+                        self._beat()
+                finally:
+                    self.stop.set()
+                    self.slots.leave_line()
+                    for chunk in self.in_hand.values():
+                        chunks.give_back(chunk)
         finally:
-            stop.set()
-    claim.progress("scoring cases", done, len(run.inputs))
+            for _ in self.in_hand:
+                self.slots.give_back()
+
+    def _start(self, threads: ThreadPoolExecutor) -> None:
+        while len(self.in_hand) < self.offer.parallel and chunks.free(self.run).exists():
+            if not self.slots.take():
+                return
+            before = len(self.in_hand)
+            try:
+                _require_fit(self.claim, self.run, self.offer)
+                if chunk := chunks.take(self.run):
+                    self.in_hand[self._submit(chunk, threads)] = chunk
+            finally:
+                if len(self.in_hand) == before:
+                    self.slots.give_back()
+        self.slots.leave_line()
+
+    def _submit(self, chunk: Chunk, threads: ThreadPoolExecutor) -> Future[Batch]:
+        offer, cases = self.offer, [stored_case(case) for case in chunk.inputs]
+        try:
+            scorer = offer.for_batch(cases) if offer.for_batch else offer.scorer
+            return threads.submit(score_batch, scorer, cases, self.stop.is_set)
+        except BaseException:
+            chunks.give_back(chunk)
+            raise
+
+    def _collect(self) -> None:
+        if not self.in_hand:
+            time.sleep(POLL_SECONDS)
+        for future in wait(self.in_hand, POLL_SECONDS, FIRST_COMPLETED).done:
+            self._keep(self.in_hand[future], future.result())
+            del self.in_hand[future]
+            self.slots.give_back()
+
+    def _beat(self) -> None:
+        self.claim.require_held()
+        if time.monotonic() - self.renewed > HEARTBEAT_SECONDS:
+            self.renewed = time.monotonic()
+            for chunk in self.in_hand.values():
+                chunks.renew(chunk)
+
+    def _keep(self, chunk: Chunk, batch: Batch) -> None:
+        claim, run = self.claim, self.run
+        with claim.batch():
+            if batch.log:
+                RunLog.objects.create(run=run, text="".join(batch.log).replace("\0", ""))
+            if not batch.error and chunks.finish(chunk):
+                scores = Score.objects.bulk_create(Score(run=run, **row) for row in batch.rows)
+                failed = sum(score.score is None for score in scores)
+                trail.record(
+                    run.scope,
+                    "cases scored",
+                    by=claim.job.actor,
+                    subject=run.scorer,
+                    new={"run": run.pk, "scored": len(scores) - failed, "failed": failed},
+                    records=scores,
+                )
+                done, total = Job.objects.values_list("done", "total").get(pk=claim.job.pk)
+                claim.progress(chunks.STAGE, done + len(scores), total, now=True)
+        if batch.error:
+            raise batch.error
 
 
-def _require_same_model(scorer: Scorer, run: ScoringRun) -> None:
-    if identity_of(scorer) != run.identity:
-        raise RefusedError(
+def _require_fit(claim: Claim, run: ScoringRun, offer: Offer) -> None:
+    """That this worker has the run's very model, at the run's precision. Records its device."""
+    if offer.unavailable:
+        raise UnfitError(offer.unavailable)
+    try:
+        identity, details = identity_of(offer.scorer), dict(offer.runtime())
+    except (RefusedError, ScorerError) as error:
+        raise UnfitError(str(error)) from None
+    if identity != run.identity:
+        raise UnfitError(
             f"{run.scorer} has changed since this run began, and one run never mixes two models. "
             "Start a new run."
         )
+    if details and not _is_recorded(run, details):
+        with claim.batch():
+            # Again, now that no other worker can be recording its own.
+            if not _is_recorded(run, details):
+                runtime = Runtime.objects.create(run=run, details=details)
+                trail.record(
+                    run.scope,
+                    "runtime recorded",
+                    by=claim.job.actor,
+                    subject=run.scorer,
+                    new={**details, "run": run.pk},
+                    records=[runtime],
+                )
 
 
-def _case_input(case: dict[str, Any]) -> CaseInput:
-    images = (
-        ImageInput(
-            id=image["sha256"],
-            side=image["side"],
-            view=image["view"],
-            hanging=Hanging(**image["hanging"]),
-            spacing=image["spacing"] and Spacing(**image["spacing"]),
-            load=partial(store.load, image["sha256"]),
+def _is_recorded(run: ScoringRun, details: dict[str, str]) -> bool:
+    known = list(run.runtimes.values_list("details", flat=True))
+    if known and (theirs := known[0].get("precision")) != (ours := details.get("precision")):
+        raise UnfitError(
+            f"This run began at precision {theirs}, and one run never mixes precisions, but the "
+            f"worker at hand computes in {ours}. Start a worker that uses {theirs} and resume, "
+            "or start a new run."
         )
-        for image in case["images"]
-    )
-    return CaseInput(case["case"], case["age"], tuple(images))
-
-
-def _score(scorer: Scorer, batch: Batch, stop: threading.Event) -> Batch:
-    try:
-        batch.results = list(scorer.score(batch.cases, cancelled=stop.is_set, log=batch.log.append))
-    except ScorerError as error:
-        batch.error = str(error)
-    return batch
-
-
-def _keep(claim: Claim, run: ScoringRun, batch: Batch) -> int:
-    with claim.batch():
-        if batch.log:
-            RunLog.objects.create(run=run, text="".join(batch.log))
-        if scores := Score.objects.bulk_create(_row(run, result) for result in batch.results):
-            failed = sum(score.score is None for score in scores)
-            trail.record(
-                run.scope,
-                "cases scored",
-                by=claim.job.actor,
-                subject=run.scorer,
-                new={"run": run.pk, "scored": len(scores) - failed, "failed": failed},
-                records=scores,
-            )
-    if batch.error:
-        raise RefusedError(batch.error)
-    return len(scores)
-
-
-def _row(run: ScoringRun, result: Result) -> Score:
-    if isinstance(result, CaseFailure):
-        return Score(run=run, case=result.case_id, failure=result.cause)
-    return Score(
-        run=run,
-        case=result.case_id,
-        score=result.score,
-        breasts=dict(result.breasts),
-        marks=[{"image": m.image_id, **asdict(m.box), "score": m.score} for m in result.marks],
-        members=dict(result.members),
-    )
+    return details in known

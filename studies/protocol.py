@@ -9,16 +9,15 @@ from django.core.exceptions import ValidationError
 
 from readerstudy.audit.canonical import digest
 from readerstudy.errors import RefusedError
-from scoring.actions import identity_of
-from scoring.registry import offer_named
+from scoring.registry import identity_of, usable_offer
 from studies import form, questions, scheduling
 from studies.models import Profile, Sample, Study
 from studies.plan import Plan
 
-# The others shaped the copied cases and the queues. The AI is changed by attaching another run.
+# The others shaped the copied cases and the queues. A threshold is changed by attaching it.
 AMENDABLE = (
     *("instructions", "questions", "localization", "min_megapixels", "enforce_display"),
-    *("required", "min_years", "fast_seconds", "washout_days", "plan"),
+    *("required", "min_years", "fast_seconds", "washout_days", "scorer", "plan"),
 )
 
 # 21 CFR 11.10(j).
@@ -84,7 +83,7 @@ def _stored(study: Study, name: str, value: Any) -> Any:
         return sorted(set(value))
     field: Any = Study._meta.get_field(name)
     if name == "scorer" and value:
-        identity_of(offer_named(value).scorer)
+        identity_of(usable_offer(value, study.collection).scorer)
     try:
         value = field.clean(value, study)
         if isinstance(value, float) and not math.isfinite(value):

@@ -20,7 +20,7 @@ resuming = Signal()
 @transaction.atomic
 def start_job(*, kind: str, scope: Scope, subject_id: int, by: Actor) -> Job:
     """Queue a job. The action that calls this records the event."""
-    require(by, kind_named(kind).permission, scope)
+    require(by, kind_named(kind).permission_in(scope), scope)
     user = by if isinstance(by, User) else None
     job = Job.objects.create(
         kind=kind, scope=scope, subject_id=subject_id, user=user, username=by.username
@@ -31,7 +31,7 @@ def start_job(*, kind: str, scope: Scope, subject_id: int, by: Actor) -> Job:
 
 @transaction.atomic
 def cancel_job(*, job: Job, by: Actor) -> None:
-    _move(job, Job.ACTIVE, by, state=State.CANCELLED, finished_at=timezone.now())
+    _move(job, Job.ACTIVE, by, state=State.CANCELLED, error="", finished_at=timezone.now())
     trail.record(job.scope, f"{job.kind} cancelled", by=by, subject=f"job {job.pk}")
 
 
@@ -45,7 +45,7 @@ def resume_job(*, job: Job, by: Actor) -> None:
 
 
 def _move(job: Job, origins: tuple[Job.State, ...], by: Actor, **columns: object) -> None:
-    require(by, kind_named(job.kind).permission, job.scope)
+    require(by, kind_named(job.kind).permission_in(job.scope), job.scope)
     job.scope.hold()
     moved = Job.objects.filter(pk=job.pk, state__in=origins).update(**columns)
     job.refresh_from_db()

@@ -3,40 +3,69 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from readerstudy.errors import RefusedError
 from readerstudy.jobs.models import Job
 
 PROGRESS_SECONDS = 0.4
+HEARTBEAT_SECONDS = 5
+# Six missed heartbeats, and longer than a wait for SQLite's lock.
+SILENCE = timedelta(seconds=30)
+# A stage must have run for so long before its pace tells its end.
+PACE_SECONDS = 2
 
 
 class ClaimLostError(Exception):
     """The job was cancelled, or handed to a later attempt."""
 
 
+class UnfitError(RefusedError):
+    """This worker cannot help with a shared job. Another may be able to."""
+
+
 class Claim:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, joined: bool = False) -> None:
         self.job = job
+        # Another process took the job, and this one shares its attempt.
+        self.joined = joined
+        # Set from another thread, to make the work stop as if it had lost the job.
+        self.dropped = False
         self._reported = ("", 0.0)
+        # The count and the time at which this claim first saw the stage.
+        self._began = (0, 0.0)
 
     @classmethod
     def take(cls, job_id: int) -> "Claim | None":
         """Of all who try at once, one gets the job."""
         with transaction.atomic():
             taken = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
-                state=Job.State.RUNNING, attempt=F("attempt") + 1, heartbeat=timezone.now()
+                state=Job.State.RUNNING,
+                attempt=F("attempt") + 1,
+                heartbeat=timezone.now(),
+                ends_at=None,
             )
             return cls(Job.objects.select_related("scope").get(pk=job_id)) if taken else None
 
     def update(self, **columns: Any) -> None:
         """Write to the job's row if this attempt still holds it, or else raise."""
-        held = Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=Job.State.RUNNING)
-        if not held.update(heartbeat=timezone.now(), **columns):
+        if not self._held().update(**{"heartbeat": timezone.now(), "error": "", **columns}):
             raise ClaimLostError
+
+    def require_held(self) -> None:
+        """Raise if the job was cancelled or handed on. It writes nothing."""
+        if not self._held().exists():
+            raise ClaimLostError
+
+    def _held(self) -> QuerySet[Job]:
+        if self.dropped:
+            raise ClaimLostError
+        return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=Job.State.RUNNING)
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -47,10 +76,16 @@ class Claim:
             self.update(stalls=0)
             yield
 
-    def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
-        """Cheap enough to call for every item. Raises once the job is cancelled."""
+    def progress(self, stage: str, done: int = 0, total: int = 0, *, now: bool = False) -> None:
+        """Cheap enough to call for every item, unless `now`. Raises once the job is cancelled."""
         last_stage, last_time = self._reported
         due = time.monotonic() - last_time > PROGRESS_SECONDS
-        if due or stage != last_stage or done == total > 0:
-            self.update(stage=stage, done=done, total=total)
+        if stage != last_stage or done < self._began[0]:
+            self._began = (done, time.monotonic())
+        if now or due or stage != last_stage or done == total > 0:
+            gained, spent = done - self._began[0], time.monotonic() - self._began[1]
+            ends_at = None
+            if gained and done < total and spent > PACE_SECONDS:
+                ends_at = timezone.now() + timedelta(seconds=spent * (total - done) / gained)
+            self.update(stage=stage, done=done, total=total, ends_at=ends_at)
             self._reported = (stage, time.monotonic())

@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from kombu.exceptions import OperationalError
 
 from readerstudy.celery import app
+from readerstudy.jobs import sharing
 from readerstudy.jobs.kinds import kind_named
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_job
@@ -20,7 +21,11 @@ _caller_runs: ContextVar[bool] = ContextVar("caller_runs", default=False)
 @app.task(name="readerstudy.run_job")
 def run_delivered(job_id: int) -> None:
     try:
-        run_job(job_id)
+        job = Job.objects.filter(pk=job_id).first()
+        if job and kind_named(job.kind).shared:
+            sharing.take(job_id)
+        else:
+            run_job(job_id)
     finally:
         connection.close()
 

@@ -1,38 +1,51 @@
 """The kinds of job. An app declares its own in a `tasks` module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 
 from django.apps import apps
 from django.utils.module_loading import module_has_submodule
 
+from readerstudy.accounts.models import Scope
 from readerstudy.accounts.permissions import Permission
 from readerstudy.jobs.claim import Claim
 
 Work = Callable[[Claim], None]
+# One permission, or one for each kind of scope.
+Needed = Permission | Mapping[str, Permission]
 
 
 @dataclass(frozen=True)
 class Kind:
     work: Work
     # Needed to start, cancel or resume it.
-    permission: Permission
+    permission: Needed
     queue: str
+    shared: bool
+
+    def permission_in(self, scope: Scope) -> Permission:
+        needed = self.permission
+        return needed if isinstance(needed, Permission) else needed[scope.kind]
 
 
 _kinds: dict[str, Kind] = {}
 
 
-def job_kind(name: str, permission: Permission, queue: str = "default") -> Callable[[Work], Work]:
+def job_kind(
+    name: str, permission: Needed, queue: str = "default", *, shared: bool = False
+) -> Callable[[Work], Work]:
     """Declare a job. `name` is a noun that people see, such as "import".
 
     The work must be safe to run again from any point, and write only inside `claim.batch()`.
     It raises RefusedError to fail with a message that a person can act on.
+
+    Every worker of its queue runs a `shared` job at once, so the work must divide itself, and
+    return only when all of it is done. It raises UnfitError to leave the job to other workers.
     """
 
     def register(work: Work) -> Work:
-        _kinds[name] = Kind(work, permission, queue)
+        _kinds[name] = Kind(work, permission, queue, shared)
         return work
 
     return register

@@ -32,6 +32,9 @@ class Job(models.Model):
     stage = models.CharField(max_length=100, default="")
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
+    # When the stage will end, at its pace so far.
+    ends_at = models.DateTimeField(null=True)
+    # Why it failed. While it runs: why the worker that took it had to leave it to others.
     error = models.TextField(default="")
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
@@ -50,3 +53,19 @@ class Job(models.Model):
     @property
     def is_stopped(self) -> bool:
         return self.state in self.STOPPED
+
+    @property
+    def seconds_left(self) -> int | None:
+        if self.state != self.State.RUNNING or self.ends_at is None:
+            return None
+        return max(0, round((self.ends_at - timezone.now()).total_seconds()))
+
+    @property
+    def time_left(self) -> str:
+        """In words, and no finer than a guess deserves."""
+        if (seconds := self.seconds_left) is None:
+            return ""
+        if seconds < 60:
+            return "under a minute left"
+        hours, minutes = divmod(round(seconds / 60), 60)
+        return f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left"

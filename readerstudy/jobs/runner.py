@@ -11,33 +11,51 @@ from django.utils import timezone
 
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
-from readerstudy.jobs.claim import Claim, ClaimLostError
+from readerstudy.jobs.claim import HEARTBEAT_SECONDS, Claim, ClaimLostError, UnfitError
 from readerstudy.jobs.kinds import kind_named
 from readerstudy.jobs.models import Job
 
-HEARTBEAT_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
 def run_job(job_id: int) -> None:
     """Do nothing unless the job is queued, so a second delivery is harmless."""
-    claim = Claim.take(job_id)
-    if claim is None:
-        return
+    if claim := Claim.take(job_id):
+        run_claim(claim, alone=True)
+
+
+def run_claim(claim: Claim, *, alone: bool) -> bool:
+    """False if this process proved unfit for the job, which then fails if it is `alone`."""
     ended = threading.Event()
     threading.Thread(target=_beat, args=(claim, ended), daemon=True).start()
     try:
         with suppress(ClaimLostError):
             _work(claim)
+    except UnfitError as error:
+        ended.set()
+        with suppress(ClaimLostError):
+            _decline(claim, str(error), alone)
+        return False
     finally:
         ended.set()
+    return True
+
+
+def _decline(claim: Claim, why: str, alone: bool) -> None:
+    if claim.joined:
+        return
+    if alone:
+        _stop(claim, Job.State.FAILED, why)
+    else:
+        # A worker that fits clears it. If none comes, the sweep fails the job with it.
+        claim.update(error=why)
 
 
 def _work(claim: Claim) -> None:
     job = claim.job
     try:
         kind_named(job.kind).work(claim)
-    except ClaimLostError:
+    except (ClaimLostError, UnfitError):
         raise
     except KeyboardInterrupt:
         _stop(claim, Job.State.CANCELLED)

@@ -1,16 +1,13 @@
 """Requeues jobs whose worker died or whose message was lost."""
 
-from datetime import timedelta
-
 from django.db.models import F
 from django.dispatch import Signal
 from django.utils import timezone
 
+from readerstudy.jobs.claim import SILENCE
 from readerstudy.jobs.delivery import deliver
 from readerstudy.jobs.models import Job
 
-# Six missed heartbeats, and longer than a wait for SQLite's lock.
-SILENCE = timedelta(seconds=30)
 MAX_STALLS = 5
 
 # Sent by every worker after each sweep, for the periodic work of the packages above.
@@ -29,8 +26,8 @@ def sweep() -> None:
         # Each update is conditional, so any number of workers may sweep at once.
         unchanged = silent.filter(pk=job.pk, state=job.state)
         stalled = job.state == Job.State.RUNNING
-        if stalled and job.stalls + 1 >= MAX_STALLS:
-            unchanged.update(state=Job.State.FAILED, error=GIVEN_UP, finished_at=now)
+        if stalled and (job.error or job.stalls + 1 >= MAX_STALLS):
+            unchanged.update(state=Job.State.FAILED, error=job.error or GIVEN_UP, finished_at=now)
         elif unchanged.update(
             state=Job.State.QUEUED, heartbeat=now, stalls=F("stalls") + int(stalled)
         ):

@@ -4,12 +4,15 @@ import threading
 import time
 
 from django.db import connection
+from django.utils import timezone
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.claim import SILENCE, Claim
+from readerstudy.jobs.kinds import kind_named
 from readerstudy.jobs.models import Job
-from readerstudy.jobs.runner import run_job
+from readerstudy.jobs.runner import run_claim, run_job
 
 
 def progress_bar() -> Progress:
@@ -28,6 +31,7 @@ def run_in_terminal(job: Job, title: str) -> None:
             while not ended.wait(0.25):
                 now = Job.objects.get(pk=job.pk)
                 description = f"{title}: {now.stage}" if now.stage else title
+                description += f", {now.time_left}" if now.time_left else ""
                 bar.update(
                     task, description=description, completed=now.done, total=now.total or None
                 )
@@ -52,4 +56,9 @@ def run_in_terminal(job: Job, title: str) -> None:
 def _run(job: Job) -> Job:
     run_job(job.pk)
     job.refresh_from_db()
+    if job.state == Job.State.RUNNING and kind_named(job.kind).shared:
+        # Behind a silent job there is nobody, so it is this command's to finish or to fail.
+        others = timezone.now() - job.heartbeat < SILENCE
+        run_claim(Claim(job, joined=others), alone=True)
+        job.refresh_from_db()
     return job

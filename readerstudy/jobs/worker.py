@@ -2,13 +2,13 @@
 
 import logging
 import threading
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from django.db import DatabaseError, connection
 
 from readerstudy.celery import app
+from readerstudy.jobs import sharing
 from readerstudy.jobs.sweep import sweep
 
 QUEUES = ("default", "gpu")
@@ -21,14 +21,18 @@ OPTIONS: dict[str, Any] = {"pool_cls": "threads", "without_gossip": True, "witho
 
 
 def run_worker(*, queues: Sequence[str], concurrency: int) -> None:
-    _start_sweep()
-    app.Worker(
-        queues=list(queues), concurrency=concurrency, prefetch_multiplier=1, **OPTIONS
-    ).start()
+    stopped = _start_sweep(queues)
+    try:
+        app.Worker(
+            queues=list(queues), concurrency=concurrency, prefetch_multiplier=1, **OPTIONS
+        ).start()
+    finally:
+        stopped.set()
+        sharing.leave()
 
 
 def start_embedded_worker() -> None:
-    _start_sweep()
+    _start_sweep(QUEUES)
     # With a prefetch limit, the in-memory transport waits seconds between messages.
     worker = app.WorkController(
         queues=list(QUEUES), concurrency=CONCURRENCY, prefetch_multiplier=0, **OPTIONS
@@ -36,15 +40,18 @@ def start_embedded_worker() -> None:
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
 
 
-def _start_sweep() -> None:
-    threading.Thread(target=_sweep_for_ever, name="sweep", daemon=True).start()
+def _start_sweep(queues: Sequence[str]) -> threading.Event:
+    stopped = threading.Event()
+    threading.Thread(target=_sweep_until, args=(stopped, queues), name="sweep", daemon=True).start()
+    return stopped
 
 
-def _sweep_for_ever() -> None:
-    while True:
+def _sweep_until(stopped: threading.Event, queues: Sequence[str]) -> None:
+    while not stopped.is_set():
         try:
             sweep()
+            sharing.join_running(queues)
         except DatabaseError:
             logger.warning("The sweep could not reach the database, and will try again.")
             connection.close()
-        time.sleep(SWEEP_SECONDS)
+        stopped.wait(SWEEP_SECONDS)

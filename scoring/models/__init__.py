@@ -1,5 +1,14 @@
 from scoring.models.overlap import Override
 from scoring.models.points import OperatingPoint
-from scoring.models.runs import RunLog, Score, ScoringRun
+from scoring.models.runs import Chunk, Listing, RunLog, Runtime, Score, ScoringRun
 
-__all__ = ["OperatingPoint", "Override", "RunLog", "Score", "ScoringRun"]
+__all__ = [
+    "Chunk",
+    "Listing",
+    "OperatingPoint",
+    "Override",
+    "RunLog",
+    "Runtime",
+    "Score",
+    "ScoringRun",
+]

@@ -28,7 +28,9 @@ def score_study(*, study: Study, scorer: str, threshold: float | None = None, by
         raise RefusedError("The AI is already scoring. Wait for it, or cancel it.")
     rows = study.cases.order_by("code").values_list("code", "age", "exams")
     cases = ((code, age, exams[0]["images"]) for code, age, exams in rows)
-    run = start_run(scope=study.scope, scorer=scorer, cases=cases, by=by)
+    run = start_run(
+        scope=study.scope, collection=study.collection, scorer=scorer, cases=cases, by=by
+    )
     attach_run(study=study, run=run, threshold=threshold, by=by)
     return run.job
 

@@ -11,7 +11,7 @@ from tests import cast
 
 STUDY_APPS = {"studies", "scoring", "analysis", "audit"}
 # A study's own row holds its state and draft, and the other what a scorer printed.
-CHANGING = {"studies.Study", "scoring.RunLog"}
+CHANGING = {"studies.Study", "scoring.RunLog", "scoring.Chunk"}
 
 
 def references(model):

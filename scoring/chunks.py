@@ -1,0 +1,154 @@
+"""Cuts a run into chunks, and lends each to one worker at a time."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
+from typing import Any
+
+from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from cases.models import Collection, Exam, Image
+from readerstudy.accounts.models import Scope
+from readerstudy.audit import trail
+from readerstudy.audit.canonical import digest
+from readerstudy.errors import RefusedError
+from readerstudy.jobs.claim import SILENCE, Claim
+from readerstudy.jobs.sweep import MAX_STALLS
+from scoring.models import Chunk, Listing, ScoringRun
+from scoring.offer import Offer
+
+IMAGE_FACTS = ("sha256", "side", "view", "hanging", "spacing")
+# Exams for each transaction, while a collection is listed.
+PAGE = 1000
+STAGE = "scoring cases"
+
+
+def case_input(code: str, age: int | None, images: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """All that is kept of a case for the scorer."""
+    facts = [{fact: image[fact] for fact in IMAGE_FACTS} for image in images]
+    return {"case": code, "age": age, "images": facts}
+
+
+def exams_in(collection: Collection, splits: Sequence[str]) -> QuerySet[Exam]:
+    exams = Exam.objects.filter(patient__collection=collection, case__isnull=False)
+    return exams.filter(patient__split__in=splits) if splits else exams
+
+
+def prepare(claim: Claim, run: ScoringRun, offer: Offer) -> None:
+    """Make the chunks that are missing. Any number of workers may do so at once."""
+    if run.scope.kind == Scope.Kind.COLLECTION:
+        _list_collection(claim, run, offer)
+    with claim.batch():
+        if not run.chunks.exists():
+            # A run from before there were chunks may have scores already.
+            scored = set(run.scores.values_list("case", flat=True))
+            todo = [case for case in run.inputs if case["case"] not in scored]
+            _add(run, todo, _size(offer, len(todo)))
+        done = run.scores.count()
+        left = run.chunks.filter(done=False).aggregate(cases=Sum("size", default=0))["cases"]
+        claim.progress(STAGE, done, done + left, now=True)
+
+
+def _size(offer: Offer, cases: int) -> int:
+    return max(1, min(offer.batch_size, ceil(cases / offer.parallel)))
+
+
+def _add(run: ScoringRun, cases: list[dict[str, Any]], size: int) -> None:
+    parts = (cases[start : start + size] for start in range(0, len(cases), size))
+    chunks = (Chunk(run=run, size=len(part), inputs=part) for part in parts)
+    Chunk.objects.bulk_create(chunks, batch_size=50)
+
+
+def _list_collection(claim: Claim, run: ScoringRun, offer: Offer) -> None:
+    listing = Listing.objects.filter(run=run)
+    if listing.exists():
+        return
+    exams = exams_in(run.scope.collection, run.splits)
+    total = exams.count()
+    size = _size(offer, total)
+    listed = run.chunks.aggregate(cases=Sum("size", default=0))["cases"]
+    while True:
+        claim.progress("listing cases", min(listed, total), total)
+        last = run.chunks.order_by("pk").last()
+        # Codes are pseudonyms, so no chunk follows the order of import.
+        later = exams.filter(code__gt=last.inputs[-1]["case"] if last else "").order_by("code")
+        page = _inputs(later[: size * ceil(PAGE / size)])
+        sealed = None if page else seal(run)
+        with claim.batch():
+            if listing.exists():
+                return
+            if run.chunks.filter(pk__gt=last.pk if last else 0).exists():
+                continue  # another worker was quicker
+            if sealed:
+                made = Listing.objects.create(run=run, cases=sealed[0], sha256=sealed[1])
+                new = {"run": run.pk, "cases": made.cases}
+                by, subject = claim.job.actor, run.scorer
+                trail.record(
+                    run.scope, "cases listed", by=by, subject=subject, new=new, records=[made]
+                )
+                return
+            _add(run, page, size)
+        listed += len(page)
+
+
+def _inputs(exams: QuerySet[Exam]) -> list[dict[str, Any]]:
+    rows = list(exams.values_list("pk", "code", "age"))
+    shown = Image.objects.filter(exam__in=[pk for pk, _, _ in rows]).exclude(use=Image.Use.ASIDE)
+    images = defaultdict(list)
+    # In the order of `cases.presentation`, so that a study's run sees the same.
+    for image in sorted(
+        shown.values("exam", *IMAGE_FACTS), key=lambda i: (i["side"], i["view"], i["sha256"])
+    ):
+        images[image["exam"]].append(image)
+    return [case_input(code, age, images[pk]) for pk, code, age in rows]
+
+
+def seal(run: ScoringRun) -> tuple[int, str]:
+    """The number of cases in the run's chunks, and a hash over all that they hold."""
+    cases, hashed = 0, hashlib.sha256()
+    for inputs in run.chunks.order_by("pk").values_list("inputs", flat=True).iterator(20):
+        cases += len(inputs)
+        hashed.update(digest(inputs).encode())
+    return cases, hashed.hexdigest()
+
+
+def free(run: ScoringRun) -> QuerySet[Chunk]:
+    """Those that nobody has in hand, or whose worker has fallen silent."""
+    unheld = Q(heartbeat=None) | Q(heartbeat__lt=timezone.now() - SILENCE)
+    return run.chunks.filter(unheld, done=False)
+
+
+def take(run: ScoringRun) -> Chunk | None:
+    """Of all who try for one chunk at once, one gets it, and the others get the next."""
+    while chunk := free(run).order_by("pk").first():
+        died = chunk.heartbeat is not None
+        if died and chunk.deaths + 1 >= MAX_STALLS:
+            _held(chunk).update(deaths=0, heartbeat=None)
+            raise RefusedError(
+                f"{MAX_STALLS} workers died on the same cases, perhaps for lack of memory. "
+                "Look at the workers' logs, then resume."
+            )
+        mine = {"attempt": chunk.attempt + 1, "heartbeat": timezone.now()}
+        if _held(chunk).update(**mine, deaths=F("deaths") + int(died)):
+            chunk.attempt += 1
+            return chunk
+    return None
+
+
+def renew(chunk: Chunk) -> None:
+    _held(chunk).update(heartbeat=timezone.now())
+
+
+def give_back(chunk: Chunk) -> None:
+    _held(chunk).update(heartbeat=None)
+
+
+def finish(chunk: Chunk) -> bool:
+    """Call it in the transaction that stores the scores. False if a later attempt has it."""
+    return bool(_held(chunk).update(done=True))
+
+
+def _held(chunk: Chunk) -> QuerySet[Chunk]:
+    return Chunk.objects.filter(pk=chunk.pk, attempt=chunk.attempt, done=False)
