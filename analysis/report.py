@@ -13,9 +13,9 @@ from studies.scheduling import AIDED, UNAIDED
 CAVEATS = {
     "synthetic": "Synthetic study: its cases are simulated, so this is not clinical evidence.",
     "interim": "Interim results: the study was not locked when they were computed.",
-    "exploratory": "Exploratory: the AI, the readers, their answers, the cases or the plan "
-    "changed after unblinding.",
 }
+
+OF_EACH_READER = ("auc", "auc_birads_forced", "sensitivity", "specificity")
 
 
 class Cell(NamedTuple):
@@ -48,7 +48,9 @@ class ReaderLine(NamedTuple):
 
 
 def caveats(results: Values) -> list[str]:
-    return [text for name, text in CAVEATS.items() if results[name]]
+    found = [text for name, text in CAVEATS.items() if results[name]]
+    found += [f"Exploratory: {text[0].lower()}{text[1:]}" for text in results["departures"]]
+    return found + list(results["overrides"])
 
 
 def cell(estimate: Values | None) -> Cell:
@@ -129,7 +131,7 @@ def _compared(results: Values, a: str, b: str) -> Iterator[EndpointLine]:
 def _side(results: Values, name: str, modality: str, compared: float) -> Cell:
     """A comparison may use only some of a side's cases. Then the side's interval is not its."""
     estimates = [results["endpoints"][name]["means"][modality]]
-    if modality == STANDALONE:
+    if modality == STANDALONE and name in OF_EACH_READER:
         estimates.insert(0, _own(results, name)[STANDALONE, AI])
     same = (one for one in estimates if math.isclose(one["estimate"], compared))
     return cell(next(same, {"estimate": compared, "ci": None}))
@@ -137,7 +139,7 @@ def _side(results: Values, name: str, modality: str, compared: float) -> Cell:
 
 def reader_lines(results: Values) -> Iterator[ReaderLine]:
     """Each reader, unaided and then aided, and last the AI."""
-    own = {name: _own(results, name) for name in ENDPOINTS}
+    own = {name: _own(results, name) for name in OF_EACH_READER}
     # The AI has no BI-RADS: in that endpoint it keeps its score.
     own["auc_birads_forced"].pop((STANDALONE, AI), None)
     for one in sorted(summaries(results), key=_place):

@@ -52,7 +52,7 @@ def _shown(analysis: Analysis) -> dict[str, Any]:
         "has_curves": auc and auc["means"],
         "tables": tables,
         "compared": any(len(table.heads) > 1 for table in tables),
-        "columns": [endpoint.label for endpoint in ENDPOINTS.values()],
+        "columns": [ENDPOINTS[name].label for name in report.OF_EACH_READER],
         "readers": list(report.reader_lines(results)),
     }
 

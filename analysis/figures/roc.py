@@ -19,6 +19,8 @@ READERS_LAYER = 2
 
 
 def roc_figure(results: Values, curves: list[Values]) -> Drawing:
+    curves = [curve for curve in curves if curve["endpoint"] == "auc"]
+
     def draw(figure: "Figure", theme: Theme) -> None:
         axes = figure.add_axes((0.115, 0.1, 0.85, 0.85))
         _frame(axes, results, theme)
