@@ -35,9 +35,19 @@ def standings(study: SealedStudy) -> dict[int, str]:
 @derived
 def truths(study: SealedStudy) -> dict[int, Values]:
     """By case id, with the latest correction applied. A training case has no stratum or weight."""
+    return _truths(study, "studies.correction")
+
+
+@derived
+def first_truths(study: SealedStudy) -> dict[int, Values]:
+    """As the study opened with them."""
+    return _truths(study)
+
+
+def _truths(study: SealedStudy, *later: str) -> dict[int, Values]:
     untold: Values = {"stratum": None, "weight": None, "attributes": {}}
     found: dict[int, Values] = {}
-    for kind in ("studies.lesson", "studies.truth", "studies.correction"):
+    for kind in ("studies.lesson", "studies.truth", *later):
         for one in study.all(kind).values():
             found[one["case_id"]] = {**found.get(one["case_id"], untold), **one}
     return found

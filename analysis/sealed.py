@@ -55,7 +55,10 @@ def _deed(event: Values) -> str:
     """The event's action, told apart further where that matters to the results."""
     if (role := reader_role(event)) is not None:
         return "reader added" if role else "reader withdrawn"
-    if event["action"] == "protocol amended" and "plan" in json.loads(event["new"]):
+    if (
+        event["action"] == "protocol amended"
+        and {"plan", "scorer"} & json.loads(event["new"]).keys()
+    ):
         return "analysis plan changed"
     return str(event["action"])
 

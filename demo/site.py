@@ -28,7 +28,6 @@ from readerstudy.jobs.processes import Children
 from readerstudy.jobs.runner import run_job
 from readerstudy.jobs.terminal import progress_bar, run_in_terminal
 from scoring.external import example_scorer
-from studies.actions.ai import score_study
 from studies.actions.design import create_study, edit_draft
 from studies.actions.drawing import draw_sample
 from studies.actions.opening import open_study
@@ -46,6 +45,7 @@ SIMULATED_READERS = 6
 READS_PER_SITTING = 250
 # The middle of the example detector's scale: it is not fitted to these cases.
 THRESHOLD = 0.5
+PREVALENCE = 0.006
 # With this seed half of the visitor's cases have priors, and one has all four.
 VISITOR_SEED = 2031
 VISITOR_CASES: dict[Outcome, int] = {"normal": 3, "benign": 2, "cancer": 3}
@@ -97,10 +97,11 @@ def build(*, cases: int, password: str) -> None:
         spare = plan_cohort(SEED, TRAINING_CASES, prefix="TRAIN", split="train")
         small = _collection("Synthetic phantoms", [*women, *spare], SMALL, coordinator)
         finished = _draft("demo", small, Design(size=cases, split="test"), panel, coordinator)
+        ai: dict[str, Any] = {"scorer": example_scorer().name, "threshold": THRESHOLD}
+        edit_draft(study=finished, plan={"prevalence": PREVALENCE}, **ai, by=coordinator)
         preparation = open_study(study=finished, by=coordinator)
-        scorer = example_scorer().name
-        job = score_study(study=finished, scorer=scorer, threshold=THRESHOLD, by=coordinator)
-        run_in_terminal(job, "Scoring with the example detector")
+        scoring = finished.scope.jobs.get(kind="scoring run")
+        run_in_terminal(scoring, "Scoring with the example detector")
         _simulate_reading(finished, women, password)
         confirmation = confirm_identity(username="coordinator", password=password, by=coordinator)
         lock_study(study=finished, confirmation=confirmation, by=coordinator)

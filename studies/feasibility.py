@@ -24,6 +24,14 @@ def plan_warnings(study: Study) -> list[str]:
             f"{name} cannot be compared with an AI that has no recall threshold. Give the AI one, "
             "or choose AUC."
         )
+    if METRICS[endpoint.metric].localized and not study.localization:
+        found.append(f"{name} takes marks, which are optional. Make a recall need a mark.")
+    scorer = study_ai(study)[0]
+    if scorer not in ("", study.scorer) and not study.is_aided:
+        way_out = "" if study.unblinded else " To plan it, amend the protocol before unblinding."
+        found.append(
+            f"The protocol does not name {scorer}, so its results are exploratory.{way_out}"
+        )
     if sample := study.sample:
         drawn = {stratum["stratum"] for stratum in sample.drawn if stratum["exams"]}
         strata = Design.from_json(sample.design).strata

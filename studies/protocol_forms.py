@@ -1,14 +1,15 @@
 """The forms that set a protocol, one for each part. Each gives its values as `settings()`."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict
+from typing import Any, cast
 
 from django import forms
 
 from cases.presentation import MAX_PRIORS
 from studies import scheduling
 from studies.models import Profile
-from studies.plan import ENDPOINTS
+from studies.plan import MEASURES, SCALES, Plan, endpoint_name
 
 SPLIT_PLOT = "split-plot"
 DESIGNS = {
@@ -155,24 +156,59 @@ class RequirementsForm(Part):
 class PlanForm(Part):
     primary = forms.ChoiceField(
         label="Primary endpoint",
-        choices={name: endpoint.label for name, endpoint in ENDPOINTS.items()},
+        choices=MEASURES,
         widget=forms.RadioSelect,
-        help_text="AUC is of the suspicion from 0 to 100; sensitivity and specificity are of the "
-        "recall. The others are reported as secondary.",
+        help_text="The others are reported as secondary. A partial area goes to a false-positive "
+        "rate of 0.1; in a localization area a cancer counts only where a mark hit it.",
+    )
+    scale = forms.ChoiceField(
+        label="Scale of the readers' curves",
+        choices=SCALES,
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="Sensitivity and specificity are of the recall, whichever you choose.",
+    )
+    margin = forms.FloatField(
+        label="Margin of non-inferiority",
+        required=False,
+        help_text="The loss in the primary endpoint that is acceptable: 5 points in 100 are 0.05. "
+        "Leave it empty to test for a difference alone.",
     )
     weighted = forms.BooleanField(
         label="Weight the cases, to undo the enrichment",
         required=False,
         help_text="Each case then stands for the eligible women of its stratum.",
     )
+    prevalence = forms.FloatField(
+        required=False,
+        help_text="Of cancer in screening, such as 0.006. PPV, NPV and recall rate need this or "
+        "weights.",
+    )
+    iou = forms.FloatField(
+        label="A mark hits a lesion above an overlap of",
+        required=False,
+        help_text="Intersection over union, in any one view.",
+    )
+    ai_marks = forms.IntegerField(
+        label="The AI's marks that count in a case",
+        required=False,
+        help_text="Its highest-scoring ones. All of a reader's marks count.",
+    )
 
     def shown(self, current: Mapping[str, Any]) -> dict[str, Any]:
-        return {**current, **current["plan"]}
+        plan = Plan(**current["plan"])
+        return {
+            **current,
+            **asdict(plan),
+            "primary": plan.endpoint.metric,
+            "scale": plan.endpoint.scale,
+        }
 
     def settings(self) -> dict[str, Any]:
         given = super().settings()
         plan = {name: given.pop(name) for name in PlanForm.base_fields}
-        return {**given, "plan": plan}
+        plan["primary"] = endpoint_name(plan["primary"], plan.pop("scale") or "score")
+        return {**given, "plan": {name: one for name, one in plan.items() if one is not None}}
 
 
 class AmendmentForm(PlanForm, RequirementsForm, ReadingForm):
@@ -180,6 +216,11 @@ class AmendmentForm(PlanForm, RequirementsForm, ReadingForm):
 
     show_context = priors = None  # type: ignore[assignment]
     washout_days = _washout()
+    scorer = forms.ChoiceField(
+        label="Planned AI",
+        required=False,
+        help_text="The results of any other are exploratory.",
+    )
     reason = forms.CharField(
         label="Reason for the amendment",
         max_length=500,
@@ -189,3 +230,9 @@ class AmendmentForm(PlanForm, RequirementsForm, ReadingForm):
     def adapt(self) -> None:
         if self.current["design"] != scheduling.CROSSOVER:
             del self.fields["washout_days"]
+        planned, in_use = self.current["scorer"], self.current["scorer_in_use"]
+        if in_use in ("", planned):
+            del self.fields["scorer"]
+        else:
+            field = cast(forms.ChoiceField, self.fields["scorer"])
+            field.choices = [(planned, planned or "None"), (in_use, in_use)]

@@ -9,7 +9,7 @@ from readerstudy.audit.models import Event
 from readerstudy.stats.selection import counted
 from studies import scheduling
 from studies.models import Profile, Protocol, Signature, Study
-from studies.plan import ENDPOINTS
+from studies.plan import Plan
 
 Settings = Mapping[str, Any]
 
@@ -29,7 +29,7 @@ def clauses(settings: Settings) -> dict[str, str]:
         + ("refused." if settings["enforce_display"] else "recorded, and may be used."),
         "Readers": requirements(settings),
         "Too-fast reads": f"Under {counted(fast, 'second')}." if fast else "Not pointed out.",
-        "AI chosen at opening": ai(settings["scorer"], settings["threshold"]) or "None.",
+        "Planned AI": ai(settings["scorer"], settings["threshold"]) or "None.",
         "Analysis plan": plan(settings),
     }
 
@@ -62,9 +62,16 @@ def ai_in_use(study: Study) -> str:
 
 
 def plan(settings: Settings) -> str:
-    chosen = settings["plan"]
-    weights = "weighted to undo the enrichment" if chosen["weighted"] else "not weighted"
-    return f"Primary endpoint: {ENDPOINTS[chosen['primary']].label}. Cases are {weights}."
+    chosen = Plan(**settings["plan"])
+    weights = "weighted to undo the enrichment" if chosen.weighted else "not weighted"
+    margin = f", for non-inferiority at a margin of {chosen.margin:g}" if chosen.margin else ""
+    text = f"Primary endpoint: {chosen.endpoint.label}{margin}. Cases are {weights}."
+    if chosen.prevalence:
+        text += f" PPV, NPV and recall rate are for a prevalence of {chosen.prevalence:g}."
+    return (
+        f"{text} A hit overlaps a lesion by more than {chosen.iou:g}; "
+        f"the AI's best {counted(chosen.ai_marks, 'mark')} in a case count."
+    )
 
 
 def _question(question: Settings) -> str:

@@ -127,6 +127,7 @@ def readme(study: SealedStudy, results: Values, software: str) -> bytes:
         f" --scale {scale}": scale != "score",
         " --weighted": results["weighted"],
     }
+    margin = results["plan"]["margin"]
     notes = [f"{name} is not written: {why}." for name, why in mrmc.obstacles(study).items()]
     if mrmc.IMRMC not in mrmc.obstacles(study):
         planned = ", which is not this study's primary result" if any(options.values()) else ""
@@ -138,7 +139,8 @@ def readme(study: SealedStudy, results: Values, software: str) -> bytes:
         summary=_paragraphs([*report.caveats(results), results["sentence"]]),
         files="\n".join(f"{name:20}{about}" for name, about in listed_files(study).items()),
         notes=_paragraphs(notes),
-        options="".join(option for option, needed in options.items() if needed),
+        options="".join(option for option, needed in options.items() if needed)
+        + (f" --margin {margin}" if margin else ""),
         software=software,
         **contents.description(study),
     ).encode()

@@ -17,6 +17,7 @@ from studies import protocol_forms as forms
 from studies.actions import opening
 from studies.actions.amending import amend_protocol
 from studies.actions.design import edit_draft
+from studies.feasibility import study_ai
 from studies.models import Study
 from studies.progress import reader_grants
 from studies.question_forms import QuestionEditor
@@ -65,7 +66,8 @@ def _page(
     save: Callable[[dict[str, Any]], HttpResponse],
     **context: Any,
 ) -> HttpResponse:
-    current, data = protocol.settings_of(study), posted(request)
+    current = {**protocol.settings_of(study), "scorer_in_use": study_ai(study)[0]}
+    data = posted(request)
     form = kind(current, data)
     editor = QuestionEditor(study.questions, data) if issubclass(kind, forms.ReadingForm) else None
     # It stays that of the first showing, so a stale page cannot be saved at a second try.

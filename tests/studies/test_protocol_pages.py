@@ -240,5 +240,5 @@ def test_the_protocol_page_tells_the_ai_in_use_from_the_one_at_opening(
     study = cast.opened_study(collection, cora, [rita], scorer="Example detector", threshold=0.5)
     attach_run(study=study, run=study.ai.run, threshold=0.4, by=cora)
     page = client.get("/studies/pilot/protocol/").text
-    assert "AI chosen at opening</th><td>Example detector, recalling at 0.5" in page
+    assert "Planned AI</th><td>Example detector, recalling at 0.5" in page
     assert "AI in use</th><td>Example detector, recalling at 0.4" in page

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from analysis.archive.casebook.layout import Column, Pages
 from analysis.archive.casebook.wording import label, lines, moment, signed, words
-from analysis.reads import study_ai
 from analysis.sealed import SealedStudy, Values, reader_role
+from analysis.study_ai import study_ai
 from studies.scheduling import DESIGNS
 
 # In the order of printing. A setting that is not named here follows under its stored name.
@@ -31,7 +31,7 @@ SETTINGS = {
     "required": "Qualifications needed",
     "min_years": "Years of experience needed",
     "fast_seconds": "A read is too fast below, in seconds",
-    "scorer": "AI chosen at opening",
+    "scorer": "Planned AI",
     "threshold": "Its threshold at opening",
     "plan": "Analysis plan",
     "signature_policy": "Signature policy",

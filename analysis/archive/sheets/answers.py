@@ -22,6 +22,7 @@ from analysis.archive.sheets.base import (
     sheet,
 )
 from analysis.sealed import SealedStudy
+from analysis.study_ai import all_models
 from studies.form import RECALL
 from studies.scheduling import TRAINING
 
@@ -39,7 +40,8 @@ from studies.scheduling import TRAINING
     birads_forced=f"{FORCED} Blank for the AI.",
     recall="1 if screening BI-RADS is 0, or the AI's score is at its threshold or above; "
     "otherwise 0. Blank for an AI with no threshold.",
-    localized="Blank: marks are not scored against lesions. See marks.csv and lesions.csv.",
+    localized="On a cancer with a box: 1 if a mark hit it by the plan's rule, otherwise 0. "
+    "Blank on other cases, and for a reader or an AI that never marks.",
     patient=PATIENT,
     position=f"{POSITION} Blank for the AI.",
     seconds="Active reading time up to the first submit, in seconds. Blank for the AI.",
@@ -198,7 +200,7 @@ def _training(study: SealedStudy) -> Rows:
 
 @sheet(
     "ai_scores.csv",
-    "The result of the study's AI for each case, failures included",
+    "The result of the study's AI, then of each further model, for each case, failures included",
     case=CASE,
     scorer="The scorer's name on the site. results.json has its version and hash.",
     score="The case's score; higher is more suspicious. Blank if the AI failed.",
@@ -211,10 +213,10 @@ def _training(study: SealedStudy) -> Rows:
     record=RECORD,
 )
 def _ai_scores(study: SealedStudy) -> Rows:
-    if ai := reads.study_ai(study):
+    for ai in all_models(study):
         for code, one in sorted(ai.scores.items()):
             yield (
-                *(code, ai.run["scorer"], one["score"], ai.threshold, ai.recall(one["score"])),
+                *(code, ai.name, one["score"], ai.threshold, ai.recall(one["score"])),
                 *map(one["breasts"].get, "LR"),
                 *(json.dumps(one["marks"]), one["failure"], one["record"]),
             )

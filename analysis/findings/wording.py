@@ -1,0 +1,125 @@
+"""The answer as a sentence, and the notes that qualify it."""
+
+from collections.abc import Iterator, Mapping
+
+from analysis.reads import StudyReads
+from analysis.sealed import STEERING, SealedStudy
+from analysis.study_ai import study_ai
+from readerstudy import stats
+from readerstudy.stats.selection import counted
+from studies.plan import ENDPOINTS
+from studies.scheduling import AIDED, UNAIDED
+
+# The notes on the design say this already.
+_UNSCORED = "Left out of comparisons with the AI"
+
+
+def departures(study: SealedStudy) -> list[str]:
+    """Why the primary result is exploratory; empty if it is the one that was planned."""
+    late, ai, planned = study.after_unblinding(), study_ai(study), study.protocol["scorer"]
+    found = []
+    if any(late[action] for action in STEERING):
+        found.append(
+            "The AI, the readers, their answers, the cases or the plan changed after unblinding."
+        )
+    # An aided design's AI is frozen before anybody reads, so no result can have chosen it.
+    if ai and ai.run["scorer"] != planned and study.latest("studies.release") is None:
+        found.append(
+            f"The protocol names {f'the AI {planned}' if planned else 'no AI'}, and these "
+            f"results are of {ai.run['scorer']}."
+        )
+    return found
+
+
+def sentence(endpoints: dict[str, stats.Result], primary: str, aided: bool) -> str:
+    if not endpoints:
+        return "There are no reads to analyse."
+    if primary not in endpoints:
+        return (
+            f"The primary endpoint, {ENDPOINTS[primary].label}, cannot be computed: it takes "
+            "marks, and cancers with boxes."
+        )
+    result = endpoints[primary]
+    if stats.METRICS[result.metric].binary or (result.n_pos and result.n_neg):
+        return _answer(result, aided)
+    # Cases of one class still give one of sensitivity and specificity.
+    which, possible = ("every", "sensitivity") if result.n_pos else ("no", "specificity")
+    rest = f" {_answer(endpoints[possible], aided)}" if possible in endpoints else ""
+    return f"There is no AUC, because {which} case that was analysed is a cancer.{rest}"
+
+
+def _answer(result: stats.Result, aided: bool) -> str:
+    # The AI against the readers must never stand in for the comparison that was planned.
+    if aided and not any((one.a, one.b) == (AIDED, UNAIDED) for one in result.differences):
+        return f"No reader has the {result.label} of both arms, so they cannot be compared."
+    return on_scale(result.sentence(), result.scale)
+
+
+def on_scale(text: str, scale: str) -> str:
+    return text if scale == "score" else f"On forced BI-RADS, {text[0].lower()}{text[1:]}"
+
+
+def late_notes(late: Mapping[str, int]) -> Iterator[str]:
+    if late:
+        done = "; ".join(f"{action} ({count:,})" for action, count in late.items())
+        yield f"Done after the study's accuracy could be seen: {done}."
+
+
+def design_notes(table: StudyReads, aided: bool) -> Iterator[str]:
+    counts, ai = table.counts, table.ai
+    if ai is None:
+        yield "No AI has scored this study, so these results describe the readers alone."
+    elif not ai.finished:
+        yield (
+            f"The AI is left out: its run is unfinished, at {len(ai.scores):,} of "
+            f"{counted(len(ai.run['inputs']), 'case')}."
+        )
+    elif not any(row.modality == stats.STANDALONE for row in table.rows):
+        yield "The AI is left out: it failed on every case that was read."
+    if counts["ai_failures"] and aided:
+        yield (
+            f"The AI failed on {counted(counts['ai_failures'], 'case')}: kept in aided against "
+            "unaided, and left out where the AI alone is compared."
+        )
+    elif counts["ai_failures"]:
+        yield (
+            f"Left out for readers and AI alike: {counted(counts['ai_failures'], 'case')} that "
+            f"the AI failed on, with {counted(counts['ai_failure_reads'], 'read')}."
+        )
+    if counts["withdrawn_readers"]:
+        yield (
+            f"Left out: {counted(counts['withdrawn_readers'], 'withdrawn reader')}, "
+            f"with {counted(counts['withdrawn_reads'], 'read')}."
+        )
+    if counts["excluded_cases"]:
+        yield (
+            f"Left out: {counted(counts['excluded_cases'], 'excluded case')}, with "
+            f"{counted(counts['excluded_reads'], 'read')}. Included in their place: "
+            f"{counted(counts['replacements'], 'reserve case')}."
+        )
+    if counts["corrected_cases"]:
+        yield f"Included with a corrected truth: {counted(counts['corrected_cases'], 'case')}."
+    if counts["unmarked_recalls"]:
+        yield (
+            f"Counted as a miss in localization: {counted(counts['unmarked_recalls'], 'recall')} "
+            "of a cancer with no mark."
+        )
+    if counts["unread"]:
+        yield f"Missing: {counted(counts['unread'], 'read')} assigned but not done."
+    if counts["unsigned_reads"]:
+        yield f"Included: {counted(counts['unsigned_reads'], 'read')} not yet signed."
+    if counts["amended_reads"]:
+        yield f"Included as last amended: {counted(counts['amended_reads'], 'read')}."
+
+
+def statistical_notes(endpoints: dict[str, stats.Result], primary: str) -> Iterator[str]:
+    """Each note once. One that the primary endpoint lacks says which endpoint it is about."""
+    seen: set[str] = set()
+    for name in sorted(endpoints, key=lambda name: name != primary):
+        label, metric, _ = ENDPOINTS[name]
+        for note in endpoints[name].notes:
+            beside_the_point = stats.METRICS[metric].binary and "AUC" in note
+            if note not in seen and not beside_the_point and _UNSCORED not in note:
+                yield note if name == primary or label.lower() in note else f"{label}: {note}"
+                if name == primary:
+                    seen.add(note)
