@@ -5,6 +5,7 @@ from analysis import views
 one_study = [
     path("results/", views.results, name="results"),
     path("results/<int:pk>/roc.<str:kind>", views.figure, name="figure"),
+    path("gallery/", include("analysis.gallery.urls")),
     path("exports/", views.exports, name="exports"),
     path("exports/<int:pk>/download/", views.download, name="download"),
 ]

@@ -8,6 +8,7 @@ from cases.imaging.views import WORK_UP
 from cases.models import Exam, Image
 
 MAX_PRIORS = 4
+DAYS_A_MONTH = 365.25 / 12
 
 
 class ShownImage(TypedDict):
@@ -31,6 +32,15 @@ class ShownExam(TypedDict):
 def is_work_up(modifiers: Sequence[str]) -> bool:
     """An exam with such an image is no prior."""
     return not WORK_UP.isdisjoint(modifiers)
+
+
+def distance(days: int) -> dict[str, str]:
+    """How long before the case's own exam a prior was made: in words, and to fit a button."""
+    years, months = divmod(round(days / DAYS_A_MONTH), 12)
+    parts = [part for part in ((years, "year", "y"), (months, "month", "mo")) if part[0]]
+    words = " ".join(f"{n} {unit}{'s' * (n > 1)}" for n, unit, _ in parts)
+    brief = " ".join(f"{n} {unit}" for n, _, unit in parts)
+    return {"label": f"{words or 'under a month'} earlier", "brief": brief or "< 1 mo"}
 
 
 def shown_exams(exams: Sequence[Exam], priors: int = MAX_PRIORS) -> dict[int, list[ShownExam]]:

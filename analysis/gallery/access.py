@@ -1,6 +1,10 @@
 """Who may see the gallery, which shows images together with their truth."""
 
+from django.db.models import F
+
 from analysis.actions import require_unblinded
+from analysis.gallery.selection import NothingToShowError, Stored
+from analysis.models import Analysis
 from readerstudy.accounts.models import User
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.errors import RefusedError
@@ -32,3 +36,13 @@ def is_barred(study: Study, user: User) -> bool:
         return bool(reading)
     women = study.cases.values("exam__patient")
     return StudyCase.objects.filter(study__in=reading, exam__patient__in=women).exists()
+
+
+def stored_gallery(study: Study) -> tuple[Analysis, Stored]:
+    """The latest analysis, without its large columns, and what it stored for the gallery."""
+    analyses = study.analyses.defer("results", "curves").annotate(stored=F("results__discordance"))
+    analysis = analyses.order_by("pk").last()
+    if analysis is None or analysis.stored is None:
+        again = " again" if analysis else ""
+        raise NothingToShowError(f"Run the analysis{again}: the gallery lists its cases.")
+    return analysis, analysis.stored

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from analysis import roster
-from analysis.reads import AI, Row, StudyReads, study_reads
+from analysis.reads import AI, Choices, Row, StudyReads, study_reads
 from analysis.sealed import SealedStudy, Values
+from analysis.study_ai import further_models
 from readerstudy.stats import STANDALONE
 from studies.scheduling import AIDED, UNAIDED
 
@@ -29,8 +30,7 @@ def discordance(study: SealedStudy) -> dict[str, Any]:
         own = [row for row in table.rows if row.modality == STANDALONE]
         if table.ai is None or not own:
             continue
-        run = int(table.ai.run["record"].partition(":")[2])
-        scorer, threshold = table.ai.run["scorer"], table.ai.threshold
+        run, scorer, threshold = table.ai.run_id, table.ai.run["scorer"], table.ai.threshold
         models.append({"name": name, "scorer": scorer, "run": run, "threshold": threshold})
         for row in table.rows if threshold is not None else ():
             if row.modality == STANDALONE:
@@ -52,6 +52,9 @@ def discordance(study: SealedStudy) -> dict[str, Any]:
 
 def _tables(study: SealedStudy) -> Iterator[tuple[str, StudyReads]]:
     yield AI, study_reads(study)
+    for model in further_models(study):
+        name = f"{AI} (run {model.run_id})" if model.name == AI else model.name
+        yield name, study_reads(study, Choices(run=model.run_id))
 
 
 def _entry(

@@ -1,13 +1,26 @@
 """Which of a stored analysis's cases a view of the gallery lists."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from analysis.reads import AI
+from readerstudy.errors import RefusedError
+from readerstudy.stats.selection import counted
 from studies.scheduling import UNAIDED
 
 Stored = Mapping[str, Any]
+
+NO_AI = "No AI has scored this study, so there is nothing to set against the readers."
+NO_THRESHOLD = (
+    "The AI has no threshold, so it recalls nobody and catches nothing. Give it one, and run the "
+    "analysis again. A threshold chosen after unblinding makes the results exploratory."
+)
+
+
+class NothingToShowError(RefusedError):
+    code = "no_gallery"
 
 
 class Kind(NamedTuple):
@@ -15,10 +28,6 @@ class Kind(NamedTuple):
     cancer: bool
     # Whether it is the model that recalls.
     by_model: bool
-
-    @property
-    def readers_err(self) -> bool:
-        return self.cancer == self.by_model
 
 
 KINDS = {
@@ -43,6 +52,26 @@ class Choice:
 
     def least(self, reads: int) -> int:
         return {"most": reads // 2 + 1, "all": reads}.get(self.readers) or int(self.readers)
+
+
+def choose(stored: Stored, **wanted: Any) -> Choice:
+    """The choice, checked. What is not given is the first that this analysis has."""
+    models = [one["name"] for one in stored["models"] if one["threshold"] is not None]
+    if not models:
+        raise NothingToShowError(NO_THRESHOLD if stored["models"] else NO_AI)
+    if not stored["arms"]:
+        raise NothingToShowError("There are no reads to compare the AI with.")
+    arms = [one["name"] for one in stored["arms"]]
+    given = {name: value for name, value in wanted.items() if value}
+    choice = replace(Choice(model=models[0], arm=arms[0]), **given)
+    if choice.model not in models and any(one["name"] == choice.model for one in stored["models"]):
+        raise NothingToShowError(NO_THRESHOLD)
+    for name, offered in {"kind": list(KINDS), "model": models, "arm": arms}.items():
+        if getattr(choice, name) not in offered:
+            raise RefusedError(f"The {name} is one of: {', '.join(offered)}.")
+    if choice.readers not in SHARES and not re.fullmatch("[1-9][0-9]{0,2}", choice.readers):
+        raise RefusedError("The readers who disagree are most, all, or a number from 1 to 999.")
+    return choice
 
 
 class Contest(NamedTuple):
@@ -97,3 +126,25 @@ def counts(stored: Stored, choice: Choice) -> dict[str, int]:
     judged = list(contests(stored, choice))
     found = {kind: sum(one.is_of(kind, choice) for one in judged) for kind in KINDS}
     return {**found, "cancers": sum(one.cancer for one in judged)}
+
+
+def sentence(stored: Stored, choice: Choice) -> str:
+    """Both sides' lone catches, or both sides' lone false alarms."""
+    found, model = counts(stored, choice), "the AI" if choice.model == AI else choice.model
+    share = {"most": "more than half", "all": "all"}.get(choice.readers)
+    readers = f"{share or f'at least {choice.readers}'} of the {choice.arm} readers"
+    if not KINDS[choice.kind].cancer:
+        return (
+            f"Among cases without cancer, {model} recalled {found['ai_alarm']:,} that {readers} "
+            f"cleared, and cleared {found['readers_alarm']:,} that {readers} recalled."
+        )
+    boxed = " with a known place" if choice.marked else ""
+    return (
+        f"Of {counted(found['cancers'], 'cancer')}{boxed}, {model} caught {found['ai_caught']:,} "
+        f"that {readers} missed, and missed {found['readers_caught']:,} that {readers} caught."
+    )
+
+
+def knows_places(stored: Stored, choice: Choice) -> bool:
+    """Whether some cancer has a box against which both sides' marks were judged."""
+    return any(one.cancer for one in contests(stored, replace(choice, marked=True)))

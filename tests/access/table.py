@@ -134,6 +134,14 @@ studies:unlock                      CBI       =
 studies:unblind                     CBI       =
 analysis:results                    team      !CBI
 analysis:figure                     team      =
+analysis:gallery                    team      =
+analysis:gallery_case               team      =
+analysis:gallery_image              team      =
+analysis:gallery_preview            team      =
+analysis:gallery_thumbnail          team      =
+api:gallery                         team      -
+api:gallery_cases                   team      -
+api:gallery_case                    team      -
 analysis:exports                    A         !A
 analysis:download                   -         !A
 

@@ -8,12 +8,12 @@ from django.test.utils import CaptureQueriesContext
 
 from cases import store
 from cases.imaging.display import make_display_files
+from cases.presentation import distance
 from studies.actions.amending import amend_protocol, exclude_case
 from studies.actions.readers import withdraw_reader
 from studies.models import Revision
 from tests import cast
 from tests.viewer.conftest import CONTEXT, MARK, Reader, read
-from viewer import blind
 from viewer.serializers import MAX_BYTES
 
 
@@ -51,7 +51,7 @@ def test_a_case_has_its_age_context_and_priors_by_distance(rich_study, rita):
     ],
 )
 def test_a_priors_distance_is_rounded_to_months(days, label, brief):
-    assert blind.distance(days) == {"label": label, "brief": brief}
+    assert distance(days) == {"label": label, "brief": brief}
 
 
 def test_each_address_serves_its_own_image_and_no_disk_may_keep_it(rich_study, rita):

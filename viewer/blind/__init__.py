@@ -6,13 +6,12 @@ its number among the reader's own. Nothing that two readers could compare leaves
 """
 
 from viewer.blind.history import queries, receipt, reopening, revisions, signatures
-from viewer.blind.room import case, distance, flagged, image_hashes, queue, sitting, stored
+from viewer.blind.room import case, flagged, image_hashes, queue, sitting, stored
 from viewer.blind.summary import agreement, duration, standing, study
 
 __all__ = [
     "agreement",
     "case",
-    "distance",
     "duration",
     "flagged",
     "image_hashes",

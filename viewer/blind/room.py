@@ -8,7 +8,7 @@ from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from cases.models import Outcome
-from cases.presentation import ShownImage
+from cases.presentation import ShownImage, distance
 from readerstudy.errors import NotAllowedError
 from scoring.models import Score
 from studies import admission, progress
@@ -31,8 +31,6 @@ from viewer.allowed import (
     Shown,
 )
 from viewer.blind.summary import counts
-
-DAYS_A_MONTH = 365.25 / 12
 
 
 def queue(enrolment: Enrolment) -> Shown:
@@ -71,15 +69,6 @@ def stored(enrolment: Enrolment, revision: Revision) -> Shown:
 
 def flagged(enrolment: Enrolment) -> Shown:
     return {"queue": queue(enrolment)}
-
-
-def distance(days: int) -> Shown:
-    """How long before the case's own exam a prior was made: in words, and to fit a button."""
-    years, months = divmod(round(days / DAYS_A_MONTH), 12)
-    parts = [part for part in ((years, "year", "y"), (months, "month", "mo")) if part[0]]
-    words = " ".join(f"{n} {unit}{'s' * (n > 1)}" for n, unit, _ in parts)
-    brief = " ".join(f"{n} {unit}" for n, _, unit in parts)
-    return {"label": f"{words or 'under a month'} earlier", "brief": brief or "< 1 mo"}
 
 
 def hung(study_case: StudyCase, url: str) -> Shown:
