@@ -24,6 +24,7 @@ _totp = env.str("READERSTUDY_REQUIRE_TOTP", "").lower()
 REQUIRE_TOTP = _totp not in {"", "0", "false", "no", "off"}  # a misspelt "true" must not mean no
 PASSWORD_DAYS = env.int("READERSTUDY_PASSWORD_DAYS", 0)
 IMPORT_FOLDERS = [Path(folder) for folder in env.list("READERSTUDY_IMPORT_FOLDERS", default=[])]
+WEIGHTS_FOLDER = env.str("READERSTUDY_WEIGHTS_FOLDER", "")
 MAIL_FROM = env.str("READERSTUDY_MAIL_FROM", "")
 SMTP = smtp_options(env.str("READERSTUDY_SMTP_URL", ""), MAIL_FROM)
 

@@ -15,11 +15,13 @@ from readerstudy.jobs.processes import cores
 from scoring.contract import Scorer, ScorerError
 from scoring.external import ExternalScorer, example_scorer
 from scoring.offer import Offer
+from scoring.pretrained import offers as pretrained
 
 
 def offers() -> dict[str, Offer]:
     example = example_scorer()
     found = {example.name: Offer(example, parallel=cores())}
+    found |= pretrained.offers()
     path = settings.HOME / "scorers.toml"
     try:
         declared = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}

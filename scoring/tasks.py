@@ -15,6 +15,7 @@ from scoring.contract import ScorerError
 from scoring.models import Chunk, RunLog, Runtime, Score, ScoringRun
 from scoring.models.runs import JOB, MAY_SCORE
 from scoring.offer import Offer
+from scoring.pretrained import actions as _download_job  # noqa: F401
 from scoring.registry import identity_of, offer_named
 from scoring.slots import Slots
 

@@ -112,7 +112,7 @@ class Host:
         self._notes: list[str] = []
 
     def runtime(self) -> dict[str, str]:
-        if child := self.child:
+        if (child := self.child) and child.process.is_alive():
             return child.runtime
         with self._turn(Watch()) as child:
             return child.runtime

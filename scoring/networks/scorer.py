@@ -1,5 +1,6 @@
 """A built-in model as a `Scorer`. Importing this imports no PyTorch."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ from importlib.util import find_spec
 from scoring.contract import CaseInput, Identity, Result
 from scoring.networks.host import Host, Watch
 
-# Cases for each call: some minutes of a small CPU, and enough to keep a GPU busy.
-BATCH_SIZE = 32
+# Cases for each call: enough to keep a GPU busy, or about a minute of a small CPU. It only sets
+# the pace, so a guess that needs no PyTorch will do.
+BATCH_SIZE = 128 if shutil.which("nvidia-smi") else 8
 # Each holds a gigabyte or two, so those used longest ago give way.
 MODELS_KEPT = 2
 

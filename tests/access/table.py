@@ -145,6 +145,13 @@ api:gallery_case                    team      -
 analysis:exports                    A         !A
 analysis:download                   -         !A
 
+scoring:mammoscreen                 NALCBZIM  =
+scoring:mammoscreen_download        -         !A
+scoring:mammoscreen_folder          -         A
+api:mammoscreen                     NALCBZIM  -
+api:mammoscreen_download            -         !A
+api:mammoscreen_folder              -         A
+
 viewer:preview_study                CBI       -
 viewer:preview_study_image          CBI       -
 viewer:preview_study_small_image    CBI       -
