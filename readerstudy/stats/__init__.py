@@ -29,6 +29,17 @@ from readerstudy.stats.reads import STANDALONE, Reads, Source, StatsError
 from readerstudy.stats.resampling import Bootstrap, PermutationTest, bootstrap, permutation_test
 from readerstudy.stats.result import Difference, NonInferiority, ReaderSummary, Result
 from readerstudy.stats.roc import RocCurve
+from readerstudy.stats.screening import (
+    Caught,
+    ClinicComparison,
+    DoubleReading,
+    Triage,
+    cancers_caught,
+    compare_with_clinic,
+    double_reading,
+    holm_together,
+    rule_out,
+)
 from readerstudy.stats.sides import SidesFinding
 from readerstudy.stats.simulation import RoeMetz, SimulatedStudy
 from readerstudy.stats.subgroups import Subgroup, Subgroups, analyze_subgroups
@@ -44,8 +55,11 @@ __all__ = [
     "Agreement",
     "AtReaderSpecificity",
     "Bootstrap",
+    "Caught",
     "Choice",
+    "ClinicComparison",
     "Difference",
+    "DoubleReading",
     "Estimate",
     "Finding",
     "Kappa",
@@ -73,16 +87,21 @@ __all__ = [
     "Subgroup",
     "Subgroups",
     "TimeRatio",
+    "Triage",
     "Variability",
     "WaldTest",
     "ai_at_reader_specificity",
     "analyze",
     "analyze_subgroups",
     "bootstrap",
+    "cancers_caught",
     "choose_threshold",
     "cohen_kappa",
+    "compare_with_clinic",
+    "double_reading",
     "fleiss_kappa",
     "holm",
+    "holm_together",
     "icc",
     "is_hit",
     "mcnemar",
@@ -92,5 +111,6 @@ __all__ = [
     "reader_agreement",
     "reading_time",
     "roc_curves",
+    "rule_out",
     "screening_rates",
 ]

@@ -1,5 +1,8 @@
 """The entry points: check the options, and put an analysis together."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from readerstudy.stats.comparisons import Question, compare, lead_model, reference_arm
@@ -7,9 +10,9 @@ from readerstudy.stats.gallas import GALLAS_METHODS
 from readerstudy.stats.metrics import AUC, LROC, METRICS, Metric
 from readerstudy.stats.readers import summarise_readers
 from readerstudy.stats.reads import Reads, StatsError
-from readerstudy.stats.result import Result
+from readerstudy.stats.result import ReaderSummary, Result
 from readerstudy.stats.roc import Roc, RocCurve
-from readerstudy.stats.selection import select
+from readerstudy.stats.selection import Selection, select
 
 METHODS = ("jackknife", "delong", "unbiased", *GALLAS_METHODS)
 FIXED = ("readers", "cases")
@@ -68,7 +71,8 @@ def analyze(
     notes = data.notes + answer.notes
     if (count := len(answer.differences)) > 1:
         notes.append(f"The {count} comparisons are not adjusted for multiple testing.")
-    summaries, reader_notes = summarise_readers(data, measured)
+    # Each reader's intervals cost as much as the comparison, and simulations never look at them.
+    each = _EachReader(data, measured, notes)
     return Result(
         metric=metric,
         method=method,
@@ -84,11 +88,28 @@ def analyze(
         differences=answer.differences,
         means=answer.means,
         per_reader=answer.per_reader,
-        readers=summaries,
+        readers=each.summaries,
         overall=answer.first.overall,
         components=answer.first.components,
-        notes=list(dict.fromkeys(notes + reader_notes)),
+        notes=each.notes,
     )
+
+
+@dataclass(frozen=True)
+class _EachReader:
+    data: Selection
+    metric: Metric
+    earlier_notes: list[str]
+
+    def summaries(self) -> list[ReaderSummary]:
+        return self._found[0]
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(self.earlier_notes + self._found[1]))
+
+    @cached_property
+    def _found(self) -> tuple[list[ReaderSummary], list[str]]:
+        return summarise_readers(self.data, self.metric)
 
 
 def roc_curves(

@@ -29,6 +29,8 @@ class Cases:
     patient: Ints
 
     def __getitem__(self, keep: Bools) -> "Cases":
+        if keep.all():
+            return self
         return Cases(self.truth[keep], self.weight[keep], self.patient[keep])
 
     @cached_property
@@ -46,7 +48,7 @@ class Cases:
     def clustered(self) -> bool:
         return self.patients < len(self.truth)
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         """Whether the cases are independent and count equally, as the textbook formulas assume."""
         return not self.clustered and bool((self.weight == 1).all())
@@ -62,6 +64,9 @@ class Cases:
 
     def fewest(self, read: Bools, classes: tuple[bool, ...]) -> Ints:
         """For each row, how many women it read in the scarcest of `classes`; with none, in all."""
+        if not self.clustered and read.all():
+            sizes = [np.count_nonzero(self.truth == kind) for kind in classes]
+            return np.full(len(read), min(sizes, default=len(self.truth)))
         owns = [read & (self.truth == kind) for kind in classes] or [read]
         counts = [
             (self.per_patient(own * 1.0) > 0 if self.clustered else own).sum(axis=1) for own in owns

@@ -1,5 +1,6 @@
 """Decide which comparisons a study calls for, run them, and say what failed."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, compress
@@ -9,7 +10,7 @@ import numpy as np
 from readerstudy.stats.cases import Cases, Floats
 from readerstudy.stats.estimates import Comparison, Estimate, Uncertain
 from readerstudy.stats.gallas import GALLAS_METHODS, gallas
-from readerstudy.stats.metrics import Metric, measure
+from readerstudy.stats.metrics import Metric, measure, unbiased
 from readerstudy.stats.multiplicity import holm
 from readerstudy.stats.obuchowski import obuchowski_rockette
 from readerstudy.stats.reads import STANDALONE, Reads, StatsError
@@ -59,8 +60,10 @@ class _Family:
 
 def reference_arm(reads: Reads, named: str | None, *, needed: bool) -> str | None:
     """The modality as the reads spell it. Where one is `needed`, ``unaided`` is the default."""
+    if named is None and not needed:
+        return None
     arms = {value_key(arm): arm for arm, _ in reads.series if arm != STANDALONE}
-    if named is None and not (needed and len(arms) > 1):
+    if named is None and len(arms) < 2:
         return None
     if arm := arms.get(value_key("unaided" if named is None else named)):
         return arm
@@ -102,7 +105,7 @@ def compare(data: Selection, question: Question) -> Answer:
         ):
             means.setdefault(name, mean.estimate(metric.maximum, metric.minimum))
             own = zip(family.readers, figures, strict=True)
-            per_reader.setdefault(name, {who: value for who, value in own if np.isfinite(value)})
+            per_reader.setdefault(name, {who: value for who, value in own if math.isfinite(value)})
     if question.margin is not None and not all(one.noninferiority for one in differences):
         notes.append(
             "Non-inferiority is tested only for an AI against the readers, and for another "
@@ -136,9 +139,10 @@ def _families(data: Selection, question: Question, notes: list[str]) -> Iterator
     labels = [f"{STANDALONE}:{name}" for name in models] if several else [STANDALONE]
 
     def of_readers(arms: list[str], readers: list[str]) -> _Family:
-        absent = np.full(grid.shape[1], np.nan)
-        cells = [[grid[rows[a][r]] if r in rows[a] else absent for r in readers] for a in arms]
-        return _Family(arms, readers, np.array(cells), fixed)
+        places = np.array([[rows[arm].get(reader, -1) for reader in readers] for arm in arms])
+        cells = grid[places]
+        cells[places < 0] = np.nan
+        return _Family(arms, readers, cells, fixed)
 
     crossed: list[str] = []
     if len(rows) > 1:
@@ -153,7 +157,7 @@ def _families(data: Selection, question: Question, notes: list[str]) -> Iterator
             )
         if crossed:
             yield of_readers(list(rows), crossed)
-    for arm, readers in rows.items():
+    for arm, readers in rows.items() if models or not crossed else ():
         family = of_readers([arm], list(readers))
         # The AI is no further reader. It stands beside each one, on that reader's cases.
         for label, row in zip(labels, models.values(), strict=False):
@@ -163,7 +167,7 @@ def _families(data: Selection, question: Question, notes: list[str]) -> Iterator
             if able.any():
                 names = list(compress(family.readers, able))
                 yield _Family([label, arm], names, np.where(shared, both, np.nan)[:, able], fixed)
-        if not models and not crossed:
+        if not models:
             yield family
     if len(models) > 1 or (models and not rows):
         for pair in combinations(range(len(models)), min(len(models), 2)):
@@ -193,17 +197,21 @@ def _measurable(data: Selection, metric: Metric, notes: list[str]) -> dict[str, 
 
 def _compare(family: _Family, data: Selection, question: Question, notes: list[str]) -> Comparison:
     metric, method = question.metric, question.method
-    keep = np.asarray(~np.isnan(family.grid).all(axis=(0, 1)))
-    grid, cases = family.grid.compress(keep, axis=2), data.cases[keep]
+    grid, cases, read = family.grid, data.cases, ~np.isnan(family.grid)
+    keep = np.asarray(read.any(axis=(0, 1)))
+    if not keep.all():
+        grid, cases, read = grid.compress(keep, axis=2), cases[keep], read.compress(keep, axis=2)
     flat = grid.reshape(-1, grid.shape[2])
     pooled = method in GALLAS_METHODS and not family.fixed
     if pooled:
         comparison = gallas(grid, cases, mle=method == "mle")
     else:
-        figures, covariance = question.measure(metric, flat, cases, method)
+        if method == "unbiased":
+            figures, covariance = unbiased(grid, cases)
+        else:
+            figures, covariance = question.measure(metric, flat, cases, method)
         comparison = obuchowski_rockette(figures.reshape(grid.shape[:2]), covariance, family.fixed)
 
-    read = ~np.isnan(grid)
     if family.fixed != "readers" and read.any(axis=2).sum(axis=1).min() < 2:
         obstacle = (
             "With one reader, the variation between readers is unknown, so there is no interval "
@@ -220,7 +228,7 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
             f"them worth fewer, the {metric.label} rests on one or two false positives. Its test "
             "would be too often significant, so there is no interval or p-value."
         )
-    elif not pooled and cases.fewest(~np.isnan(flat), metric.classes).min() < 2:
+    elif not pooled and cases.fewest(read.reshape(flat.shape), metric.classes).min() < 2:
         obstacle = (
             "A reader has only one patient in a class, so the variation between cases is unknown "
             "and there is no interval or p-value. Leave that reader out, or add reads."
@@ -257,7 +265,7 @@ def _differences(
         turned = names[a] == question.reference
         first, second = (b, a) if turned else (a, b)
         difference = replace(found, value=-found.value) if turned else found
-        if not np.isfinite(difference.value):
+        if not math.isfinite(difference.value):
             continue
         directed = names[second] in arms and (
             names[second] == question.reference or names[first] not in arms

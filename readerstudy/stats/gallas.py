@@ -43,7 +43,7 @@ def gallas(grid: Floats, cases: Cases, *, mle: bool = False) -> Comparison:
     """
     modalities, readers, size = grid.shape
     roc = Roc(grid.reshape(-1, size), cases)
-    pairs = pair_sums(roc)
+    pairs = pair_sums(roc, modalities)
     figures = roc.auc().reshape(modalities, readers)
     counts = (roc.total_diseased * roc.total_healthy).reshape(modalities, readers)
     means = np.nansum(figures * counts, axis=1) / counts.sum(axis=1)

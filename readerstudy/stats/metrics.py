@@ -41,7 +41,7 @@ METRICS = {
 
 
 def measure(metric: Metric, grid: Floats, cases: Cases, method: str) -> tuple[Floats, Floats]:
-    """Each row's figure, and the covariance matrix of those figures."""
+    """Each row's figure, and their covariance matrix by the jackknife or by DeLong's method."""
     if metric.binary:
         return ratio_of_totals(*decisions(metric, grid, cases))
     roc = Roc(grid, cases)
@@ -49,7 +49,7 @@ def measure(metric: Metric, grid: Floats, cases: Cases, method: str) -> tuple[Fl
         return roc.partial_auc(), jackknife(roc.partial_auc_without_each_patient())
     if method == "jackknife":
         return roc.auc(), jackknife(roc.auc_without_each_patient())
-    return roc.auc(), delong(roc) if method == "delong" else unbiased(roc)
+    return roc.auc(), delong(roc)
 
 
 def decisions(metric: Metric, recall: Floats, cases: Cases) -> tuple[Floats, Floats]:
@@ -83,9 +83,17 @@ def delong(roc: Roc) -> Floats:
     return np.asarray(centred @ centred.T)
 
 
-def unbiased(roc: Roc) -> Floats:
-    """The product of two AUCs, less the mean kernel product over terms that share no case."""
-    pairs = pair_sums(roc)
-    apart = np.tensordot(SHARING_NO_CASE, pairs.sums, 1)
-    terms = np.tensordot(SHARING_NO_CASE, pairs.terms, 1)
-    return np.asarray(np.outer(roc.auc(), roc.auc()) - apart / terms)
+def unbiased(grid: Floats, cases: Cases) -> tuple[Floats, Floats]:
+    """As `measure`, for a grid of modalities by readers by cases.
+
+    A covariance is the product of two AUCs, less the mean kernel product over terms that share no
+    case. Only its means over readers hold, which is all that Obuchowski-Rockette uses.
+    """
+    roc = Roc(grid.reshape(-1, grid.shape[2]), cases)
+    # With missing reads each two rows have their own number of terms, so they cannot be pooled.
+    pairs = pair_sums(roc, len(grid) if roc.read.all() else None)
+    apart, terms = (
+        np.einsum("k,kab->ab", SHARING_NO_CASE, one) for one in (pairs.sums, pairs.terms)
+    )
+    areas = roc.auc()
+    return areas, areas[:, None] * areas - apart / terms

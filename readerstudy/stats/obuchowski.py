@@ -30,7 +30,7 @@ def obuchowski_rockette(figures: Floats, covariance: Floats, fixed: str | None) 
         total = spread + readers * np.maximum(other, 0)
         return Uncertain(value, total / readers, df * (total / spread) ** 2)
 
-    means = figures.mean(axis=1)
+    means = figures.sum(axis=1) / readers
     centred = figures - means[:, None]
     spreads = (centred**2).sum(axis=1) / (readers - 1)
     each = [
@@ -40,12 +40,13 @@ def obuchowski_rockette(figures: Floats, covariance: Floats, fixed: str | None) 
     if modalities == 1:
         return Comparison(figures.tolist(), each, {})
 
-    across = ~np.eye(modalities, dtype=bool)
-    error, cov1 = within.diagonal().mean(), within[across].mean()
-    cov2, cov3 = between.diagonal().mean(), between[across].mean()
+    (error, cov1), (cov2, cov3) = (
+        _on_and_off_the_diagonal(within),
+        _on_and_off_the_diagonal(between),
+    )
     df = (modalities - 1) * (readers - 1)
-    by_reader = centred.mean(axis=0)
-    ms_t = readers * means.var(ddof=1)
+    by_reader = centred.sum(axis=0) / modalities
+    ms_t = readers * ((means - means.sum() / modalities) ** 2).sum() / (modalities - 1)
     ms_r = modalities * (by_reader**2).sum() / (readers - 1)
     ms_tr = ((centred - by_reader) ** 2).sum() / df
     differences = {
@@ -69,6 +70,11 @@ def obuchowski_rockette(figures: Floats, covariance: Floats, fixed: str | None) 
         {name: float(value) for name, value in components.items() if math.isfinite(value)},
         _overall(2 * ms_t / readers, modalities - 1, differences[0, 1]),
     )
+
+
+def _on_and_off_the_diagonal(square: Floats) -> tuple[float, float]:
+    size, trace = len(square), square.trace()
+    return trace / size, (square.sum() - trace) / (size * (size - 1))
 
 
 def _overall(spread: float, df1: int, difference: Uncertain) -> dict[str, float | None]:

@@ -4,18 +4,25 @@ The kernel of a (diseased, healthy) pair of cases is 1 if a reader ordered them 
 tie and otherwise 0. These sums hold for unweighted, independent cases only.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from readerstudy.stats import bitsets
+from readerstudy.stats.bitsets import Bits
 from readerstudy.stats.cases import Floats
 from readerstudy.stats.roc import Roc, wins_within
 
 #: Signs that leave, of all terms, those that share neither case (inclusion and exclusion).
 SHARING_NO_CASE = np.array([1.0, -1.0, -1.0, 1.0])
 
-_BLOCK_CELLS = 2**17
+_BLOCK_WORDS = 2**16
+#: Multiplying out costs n1 n0, and sorting about this times n: beyond it, time grows as n log n.
+_SORTING = 40_000
+#: With fewer rows, adding up the readers costs more than it saves.
+_WORTH_POOLING = 16
 
 
 @dataclass(frozen=True)
@@ -30,24 +37,26 @@ class PairSums:
     terms: Floats
 
 
-def pair_sums(roc: Roc) -> PairSums:
-    truth = roc.cases.truth
-    diseased, healthy = roc.diseased[:, truth], roc.healthy[:, ~truth]
-    rows, size = roc.rank.shape
-    # Multiplying out costs n1 n0 a row and sorting about 100 n for each two rows, so small
-    # studies are quicker multiplied out, and time still grows as n log n beyond them.
-    small = diseased.shape[1] * healthy.shape[1] <= 100 * rows * size
+def pair_sums(roc: Roc, pooled: int | None = None) -> PairSums:
+    """Give `pooled`, the number of modalities, if only sums over their readers will be used.
+
+    For each two modalities, the sum over the same reader and that over different readers are then
+    right, but not each entry of them. That takes time in proportion to the rows, not their square.
+    """
+    cancers, others = np.flatnonzero(roc.cases.truth), np.flatnonzero(~roc.cases.truth)
+    diseased, healthy = roc.diseased.take(cancers, axis=1), roc.healthy.take(others, axis=1)
+    small = len(cancers) * len(others) <= _SORTING * len(roc.cases.truth)
 
     def products(same_pair: Floats, by_diseased: Floats, by_healthy: Floats) -> Floats:
         totals = by_diseased.sum(axis=1)
         shared = [by_diseased @ by_diseased.T, by_healthy @ by_healthy.T]
-        return np.array([same_pair, *shared, np.outer(totals, totals)])
+        return np.array([same_pair, *shared, totals[:, None] * totals])
 
     return PairSums(
         sums=products(
-            multiplied_out(roc) if small else by_sorting(roc),
-            roc.wins[:, truth],
-            roc.wins[:, ~truth],
+            multiplied_out(roc, pooled) if small else by_sorting(roc),
+            roc.wins.take(cancers, axis=1),
+            roc.wins.take(others, axis=1),
         ),
         terms=products(
             (diseased @ diseased.T) * (healthy @ healthy.T),
@@ -57,21 +66,59 @@ def pair_sums(roc: Roc) -> PairSums:
     )
 
 
-def multiplied_out(roc: Roc) -> Floats:
-    """The sum over case pairs of each two rows' kernel product, a cache-sized block at a time."""
-    truth = roc.cases.truth
+def multiplied_out(roc: Roc, pooled: int | None = None) -> Floats:
+    """The sum over case pairs of each two rows' kernel product."""
     rows = len(roc.rank)
-    # Single precision is exact here: ranks are whole, and a block adds up few quarters.
-    diseased = np.where(roc.read, roc.rank, np.inf)[:, truth, None].astype(np.float32)
-    healthy = np.where(roc.read, roc.rank + 0.5, -np.inf)[:, None, ~truth].astype(np.float32)
-    diseased, healthy = np.ascontiguousarray(diseased), np.ascontiguousarray(healthy)
-    step = max(1, _BLOCK_CELLS // max(1, healthy.size))
-    total = np.zeros((rows, rows))
-    for start in range(0, diseased.shape[1], step):
-        kernels = (healthy - diseased[:, start : start + step]).reshape(rows, -1)
-        np.clip(kernels, 0, 1, out=kernels)
-        total += kernels @ kernels.T
-    return total
+    if pooled is None or rows < _WORTH_POOLING:
+        return sum(map(_mean_products, _kernels(roc)), np.zeros((rows, rows)))
+    readers = rows // pooled
+    same, every = np.zeros((2, pooled, pooled))
+    for bits in _kernels(roc):
+        halves = len(bits)
+        same += _mean_products(bits.reshape(halves, pooled, -1))
+        by_reader = bits.reshape(halves, pooled, readers, -1).swapaxes(1, 2)
+        digits, places = bitsets.added(by_reader.reshape(halves * readers, pooled, -1))
+        every += _weighted_products(digits, places / halves)
+    own = np.eye(readers)
+    others = (1 - own) / max(readers * (readers - 1), 1)
+    return np.kron(same, own / readers) + np.kron(every - same, others)
+
+
+def _kernels(roc: Roc) -> Iterator[Bits]:
+    """Each row's kernels as the mean of one or two bits, a block of healthy cases at a time.
+
+    The first bit is set unless the pair is wrongly ordered. The second, if any row has ties, is
+    set for a rightly ordered pair only.
+    """
+    truth, rows = roc.cases.truth, len(roc.rank)
+    level, shared = roc.levels()
+    span = int(level.max()) + 2
+    # Each row has a table with a line for each level, and its line 0 is empty, for a missing read.
+    first = span * np.arange(rows)[:, None]
+    lines = (level * roc.read + first).compress(truth, axis=1)
+    entry, tied, read = (one.compress(~truth, axis=1) for one in (level + first, shared, roc.read))
+    entries = np.array([entry, entry + tied] if (tied & read).any() else [entry])
+    entries[1:] += rows * span
+    step = bitsets.WORD * max(1, _BLOCK_WORDS // (rows * max(span, lines.shape[1])))
+    for start in range(0, entry.shape[1], step):
+        block = slice(start, start + step)
+        tables = bitsets.scattered(entries[..., block], read[:, block], len(entries) * rows * span)
+        by_row = tables.reshape(len(entries) * rows, span, -1)
+        # A cancer also beats all that one of a lower level does.
+        np.bitwise_or.accumulate(by_row, axis=1, out=by_row)
+        bits = tables.reshape(len(entries), rows * span, -1).take(lines, axis=1)
+        yield bits.reshape(len(entries), rows, -1)
+
+
+def _mean_products(bits: Bits) -> Floats:
+    return _weighted_products(bits, np.full(len(bits), 1 / len(bits)))
+
+
+def _weighted_products(bits: Bits, weights: Floats) -> Floats:
+    """The scalar products of rows that are each a weighted sum along the first axis."""
+    parts, rows, words = bits.shape
+    each = bitsets.products(bits.reshape(parts * rows, words)).reshape(parts, rows, parts, rows)
+    return np.asarray(np.einsum("i,iajb,j->ab", weights, each, weights))
 
 
 def by_sorting(roc: Roc) -> Floats:

@@ -11,6 +11,7 @@ from readerstudy.stats.roc import Roc
 from readerstudy.stats.selection import MIN_PER_CLASS, Selection
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def summarise_readers(data: Selection, metric: Metric) -> tuple[list[ReaderSummary], list[str]]:
     """A summary for each series, counting the reads that `metric` uses, and notes on odd ones."""
     roc = Roc(data.ratings, data.cases)

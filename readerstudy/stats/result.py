@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from readerstudy.stats.deferred import Deferred
 from readerstudy.stats.estimates import Estimate, Uncertain
 from readerstudy.stats.metrics import METRICS
 from readerstudy.stats.reads import STANDALONE
@@ -112,7 +113,7 @@ class ReaderSummary:
         return {**plain(vars(self)), "pauc_mcclish": self.pauc_mcclish}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """What `analyze` found. Nothing in it is NaN: `notes` says why a value is `None`.
 
@@ -131,11 +132,11 @@ class Result:
     means: dict[str, Estimate]
     #: The metric by modality, then reader. Under an AI: its figure on that reader's cases.
     per_reader: dict[str, dict[str, float]]
-    readers: list[ReaderSummary]
+    readers: Deferred[list[ReaderSummary]] = Deferred()  # noqa: RUF009
     #: The F test and variance components behind the first difference (Obuchowski-Rockette only).
     overall: dict[str, float | None]
     components: dict[str, float]
-    notes: list[str]
+    notes: Deferred[list[str]] = Deferred()  # noqa: RUF009
     margin: float | None = None
     reference: str | None = None
     lead: str | None = None
@@ -153,7 +154,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain types that survive strict JSON unchanged."""
-        fields = plain(vars(self))
+        fields = plain({name: getattr(self, name) for name in vars(self)})
         fields["global"] = fields.pop("overall")
         return {"sentence": self.sentence(), "description": self.description, **fields}
 

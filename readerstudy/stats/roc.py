@@ -5,10 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from readerstudy.stats.cases import Cases, Floats, Ints, sum_by
+from readerstudy.stats.cases import Bools, Cases, Floats, Ints
 
 #: The partial AUC is the raw area from a false-positive rate of 0 to this one.
 PARTIAL_FPR = 0.1
+
+# glibc hands freed memory back to the system until it has once seen a block this large go, and
+# getting it again for each analysis doubles the time. The block is never touched, so it is free.
+np.empty(16 * 2**20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -47,23 +51,29 @@ class Roc:
         self.cases = cases
         self.ratings = ratings
         self.read = ~np.isnan(ratings)
-        keys = np.where(self.read, -ratings, np.inf)
+        keys = np.negative(ratings, order="C")
+        keys[~self.read] = np.inf
         order = np.argsort(keys, axis=1)
         # Flat indices are several times quicker than `take_along_axis`.
-        order += ratings.shape[1] * np.arange(len(ratings))[:, None]
-        ordered = keys.take(order)
+        rows = np.arange(len(ratings))[:, None]
+        order += ratings.shape[1] * rows
+        keys = keys.take(order)
         steps = np.zeros(ratings.shape, np.intp)
-        np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, out=steps[:, 1:])
+        steps[:, 1:] = keys[:, 1:] != keys[:, :-1]
+        steps.cumsum(axis=1, out=steps)
         #: The run of each read, from 0 for the most suspicious.
         self.rank: Ints = np.empty_like(steps)
         self.rank.ravel()[order] = steps
+        runs = int(steps[:, -1:].max(initial=0)) + 1
+        del keys, order, steps
         #: The weight of each read in each class; a missing read has none.
         self.diseased: Floats = self.read * (cases.weight * cases.truth)
         self.healthy: Floats = self.read * (cases.weight * ~cases.truth)
-        runs = int(steps.max(initial=0)) + 1
-        self._run = self.rank + runs * np.arange(len(ratings))[:, None]
-        self._rise = sum_by(self.rank, self.diseased, runs)
-        self._width = sum_by(self.rank, self.healthy, runs)
+        self._run = self.rank + runs * rows
+        self._rise, self._width = (
+            np.bincount(self._run.ravel(), own.ravel(), len(rows) * runs).reshape(-1, runs)
+            for own in (self.diseased, self.healthy)
+        )
         # Each run's upper right corner, in weight: the curve before it is scaled to a unit square.
         self._top = np.cumsum(self._rise, axis=1)
         self._right = np.cumsum(self._width, axis=1)
@@ -75,6 +85,12 @@ class Roc:
         fpr = self._right[row, : len(thresholds)] / self.total_healthy[row]
         tpr = self._top[row, : len(thresholds)] / self.total_diseased[row]
         return RocCurve([0.0, *fpr.tolist()], [0.0, *tpr.tolist()], thresholds.tolist())
+
+    def levels(self) -> tuple[Ints, Bools]:
+        """For each read, 1 more than the runs with disease below it; and whether its own is one."""
+        rises = self._rise > 0
+        above = np.cumsum(rises, axis=1)
+        return (above[:, -1:] + 1 - above).take(self._run), rises.take(self._run)
 
     @cached_property
     def wins(self) -> Floats:

@@ -87,15 +87,16 @@ def select(
         )
     if not (keep & scored).any():
         raise StatsError("no case was scored by every AI model. Analyse the models one at a time.")
-    if several:
+    if several and not scored.all():
         unused = np.outer(is_ai, ~scored)
         ratings, recall = np.where(unused, np.nan, ratings), np.where(unused, np.nan, recall)
         located = None if located is None else np.where(unused, np.nan, located)
     else:
         keep &= scored
     cases = weigh(reads, keep, weighted, notes)
-    ratings, recall = ratings.compress(keep, axis=1), recall.compress(keep, axis=1)
-    located = None if located is None else located.compress(keep, axis=1)
+    if not keep.all():
+        ratings, recall = ratings.compress(keep, axis=1), recall.compress(keep, axis=1)
+        located = None if located is None else located.compress(keep, axis=1)
     return Selection(reads.series, is_ai, cases, ratings, recall, notes, located)
 
 
@@ -107,17 +108,19 @@ def _ratings(reads: Reads, scale: str) -> Floats:
         )
     if scale not in reads.ratings:
         raise StatsError(f"there is no scale {scale!r}. Use one of: {', '.join(reads.ratings)}.")
+    if scale == "score":
+        return reads.ratings[scale]
     return np.where(reads.is_ai[:, None], reads.ratings["score"], reads.ratings[scale])
 
 
 def _recall(reads: Reads, threshold: float | None, notes: list[str]) -> Floats:
     is_ai = reads.is_ai
     if threshold is None:
-        undecided = is_ai & np.isnan(reads.recall).all(axis=1)
         notes.extend(
             f"{reads.series[row].reader} has no threshold and no recall decisions, so it gets no "
             "sensitivity or specificity."
-            for row in np.flatnonzero(undecided)
+            for row in np.flatnonzero(is_ai)
+            if np.isnan(reads.recall[row]).all()
         )
         return reads.recall
     if not math.isfinite(threshold):
@@ -145,7 +148,8 @@ def _weighted(reads: Reads, keep: Bools, weighted: bool, notes: list[str]) -> Ca
     cases = reads.cases[keep]
     missing = np.isnan(cases.weight)
     if not weighted:
-        if len(np.unique(cases.weight[~missing])) > 1:
+        given = cases.weight[~missing]
+        if (given != given[:1]).any():
             notes.append("The cases have weights, which this unweighted analysis does not use.")
         return replace(cases, weight=np.ones(len(missing)))
     if missing.any():

@@ -79,10 +79,23 @@ def test_delongs_covariance_is_that_of_the_placement_values(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("route", [pairs.multiplied_out, pairs.by_sorting])
 def test_both_routes_to_the_kernel_products_equal_the_sum_over_pairs(seed, route, monkeypatch):
-    monkeypatch.setattr(pairs, "_BLOCK_CELLS", 500)
-    grid, cases = study(seed)
+    monkeypatch.setattr(pairs, "_BLOCK_WORDS", 500)
+    grid, cases = study(seed, size=36 + 60 * seed)
     flat = np.nan_to_num(kernels(grid, cases.truth)).reshape(len(grid), -1)
     assert (route(Roc(grid, cases)) == flat @ flat.T).all()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("modalities", "readers"), [(1, 17), (2, 20), (3, 7), (16, 1)])
+def test_pooled_kernel_products_keep_their_sums_over_readers(seed, modalities, readers):
+    grid, cases = study(seed, rows=modalities * readers, size=120)
+    if seed % 2:
+        grid += np.random.default_rng(seed).random(grid.shape)
+    each = np.nan_to_num(kernels(grid, cases.truth))
+    each = each.reshape(modalities, readers, -1)
+    ours = pairs.multiplied_out(Roc(grid, cases), modalities).reshape(2 * each.shape[:2])
+    assert np.einsum("arbr->ab", ours) == pytest.approx(np.einsum("arp,brp->ab", each, each), 1e-13)
+    assert ours.sum(axis=(1, 3)) == pytest.approx(each.sum(axis=1) @ each.sum(axis=1).T, 1e-13)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,0 +1,1 @@
+"""`readerstudy.stats` beside MRMCaov, iMRMC and pROC. See docs/performance.md."""
