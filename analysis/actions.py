@@ -1,17 +1,25 @@
 """Starting an analysis or an export, and handing out an archive."""
 
+from dataclasses import asdict
+
 from django.core.files import File
 from django.db import transaction
 
 from analysis import store
-from analysis.models import Export
+from analysis.findings.exploring import Options
+from analysis.models import Exploration, Export
+from readerstudy import chance
 from readerstudy.accounts.actors import Actor, Console
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
 from readerstudy.jobs.models import Job
+from scoring.models import ScoringRun
+from scoring.overlap import require_cleared
 from studies.models import Study
+
+MAX_WAITING = 20
 
 
 class BlindedError(RefusedError):
@@ -24,6 +32,20 @@ def require_unblinded(study: Study) -> None:
             "Results and archives stay hidden until the study is locked, or unblinded by a "
             "signature."
         )
+
+
+def _runs(study: Study) -> list[ScoringRun]:
+    """Of the study's AI, and of the models that are compared with it."""
+    compared = dict(study.compared_runs.order_by("pk").values_list("run", "active"))
+    pks = [pk for pk, active in compared.items() if active]
+    own = [ai.run_id] if (ai := study.ai) else []
+    return list(ScoringRun.objects.filter(pk__in=[*own, *pks]).order_by("pk"))
+
+
+def require_no_overlap(study: Study) -> None:
+    """The collection's source may have been declared after a model was attached."""
+    for run in _runs(study):
+        require_cleared(study.scope, study.collection, run)
 
 
 def require_finished_ai(study: Study) -> None:
@@ -41,7 +63,34 @@ def start_analysis(*, study: Study, by: Actor) -> Job:
     study.hold(*Study.State)
     require_unblinded(study)
     require_finished_ai(study)
+    require_no_overlap(study)
     return _start("analysis", study, by)
+
+
+@transaction.atomic
+def start_exploration(
+    *, study: Study, options: Options, seed: int | None = None, by: Actor
+) -> Exploration:
+    require(by, Permission.CONCLUDE_STUDY, study.scope)
+    study.hold(*Study.State)
+    require_unblinded(study)
+    require_finished_ai(study)
+    require_no_overlap(study)
+    if study.scope.jobs.filter(kind="exploration", state__in=Job.ACTIVE).count() >= MAX_WAITING:
+        raise RefusedError(f"{MAX_WAITING} exploratory analyses are waiting. Let them end first.")
+    asked = asdict(options) | {"readers": list(options.readers)}
+    seed = int(chance.new_seed()[:8], 16) if seed is None else seed
+    exploration = Exploration.objects.create(study=study, options=asked, seed=seed)
+    start_job(kind="exploration", scope=study.scope, subject_id=exploration.pk, by=by)
+    trail.record(
+        study.scope,
+        "exploration started",
+        by=by,
+        subject=f"exploration {exploration.pk}",
+        new={**asked, "seed": seed},
+        records=[exploration],
+    )
+    return exploration
 
 
 @transaction.atomic
@@ -50,6 +99,7 @@ def start_export(*, study: Study, by: Actor) -> Job:
     require(by, Permission.EXPORT, study.scope)
     study.hold(Study.State.OPEN, Study.State.LOCKED)
     _require_sight(study, by)
+    require_no_overlap(study)
     return _start("export", study, by)
 
 

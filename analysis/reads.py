@@ -18,6 +18,7 @@ from studies.plan import Plan
 from studies.scheduling import AIDED, TRAINING
 
 AI = "AI"
+Failures = Literal["", "recalled", "cleared", "dropped"]
 
 
 class Row(NamedTuple):
@@ -57,7 +58,7 @@ class Choices:
     keep_excluded: bool = False
     first_truth: bool = False
     # What a case that the AI failed on counts as. By default it leaves the AI's comparisons.
-    ai_failures: Literal["", "recalled", "cleared", "dropped"] = ""
+    ai_failures: Failures = ""
     # Another model's run, to stand as the AI.
     run: int | None = None
     threshold: float | None = None

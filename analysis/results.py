@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from analysis.findings import description, secondary, wording
 from analysis.findings.alternatives import alternatives
 from analysis.findings.question import Plain, Question, with_holm
-from analysis.findings.subgroups import subgroups
+from analysis.findings.subgroups import subgroups, traits
 from analysis.gallery.discordance import discordance
 from analysis.reads import StudyReads, is_aided, study_reads
 from analysis.sealed import SealedStudy
@@ -66,6 +66,7 @@ def analyse(study: SealedStudy) -> Findings:
         "each_reader": secondary.each_reader(table, question),
         "alternatives": alternatives(study, question),
         "subgroups": subgroups(study, table, question) if plan.primary in endpoints else [],
+        "traits": list(traits(study)),
         **_of_the_decisions(table, question),
         "models": models,
         "flow": description.flow(study, table),
@@ -73,19 +74,16 @@ def analyse(study: SealedStudy) -> Findings:
         "readers": description.readers(study),
         "discordance": discordance(study),
     }
-    curves = secondary.curves(table, question, set(endpoints))
+    curves = secondary.curves(table, plan, set(endpoints))
     return Findings(hashlib.sha256(table.csv()).hexdigest(), results, curves)
 
 
 def _of_the_decisions(table: StudyReads, question: Question) -> Plain:
     if not table.counts["reads"]:
         return {"rates": None, "time": None, "matched": None, "agreement": []}
-    weighted, prevalence = question.plan.weighted, question.plan.prevalence
-    possible = secondary.possible
+    weighted, possible = question.plan.weighted, secondary.possible
     return {
-        "rates": possible(
-            stats.screening_rates, table.decisions, weighted=weighted, prevalence=prevalence
-        ),
+        "rates": secondary.rates(table, question.plan),
         "time": possible(stats.reading_time, table.reads, weighted=weighted),
         "matched": possible(stats.ai_at_reader_specificity, table.reads, weighted=weighted),
         "agreement": secondary.agreement(table),

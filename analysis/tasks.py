@@ -5,7 +5,8 @@ from django.conf import settings
 from analysis import store
 from analysis.actions import require_finished_ai
 from analysis.archive.writing import write_archive
-from analysis.models import Analysis, Export
+from analysis.findings.exploring import Options, explore
+from analysis.models import Analysis, Exploration, Explored, Export
 from analysis.results import analyse
 from analysis.sealed import changes_results
 from analysis.snapshot import Snapshot
@@ -21,6 +22,33 @@ def run_analysis(claim: Claim) -> None:
     if not Analysis.objects.filter(job=claim.job).exists():
         require_finished_ai(claim.job.scope.study)
         _store_analysis(claim, _snapshot(claim))
+
+
+@job_kind("exploration", Permission.CONCLUDE_STUDY)
+def run_exploration(claim: Claim) -> None:
+    job = claim.job
+    asked = Exploration.objects.get(pk=job.subject_id)
+    if Explored.objects.filter(exploration=asked).exists():
+        return
+    snapshot = _snapshot(claim)
+    claim.progress("analysing")
+    inputs, findings = explore(snapshot, Options(**asked.options), asked.seed)
+    with claim.batch():
+        found = Explored.objects.create(
+            exploration=asked,
+            events=len(snapshot.events),
+            inputs=inputs,
+            software=VERSION,
+            findings=findings,
+        )
+        trail.record(
+            job.scope,
+            "exploration stored",
+            by=job.actor,
+            subject=f"exploration {asked.pk}",
+            new={"inputs": inputs},
+            records=[found],
+        )
 
 
 @job_kind("export", Permission.EXPORT)

@@ -11,7 +11,7 @@ from analysis.sealed import SealedStudy
 from analysis.study_ai import StudyAI, further_models
 from readerstudy import stats
 from readerstudy.stats import STANDALONE
-from studies.plan import ENDPOINTS, endpoint_name
+from studies.plan import ENDPOINTS, Plan, endpoint_name
 from studies.scheduling import AIDED, UNAIDED
 
 
@@ -64,20 +64,28 @@ def agreement(table: StudyReads) -> list[Plain]:
     return found
 
 
-def curves(table: StudyReads, question: Question, endpoints: set[str]) -> list[Plain]:
+def rates(table: StudyReads, plan: Plan) -> Plain | None:
+    how = {"weighted": plan.weighted, "prevalence": plan.prevalence}
+    return possible(stats.screening_rates, table.decisions, **how)
+
+
+def curves_of(table: StudyReads, plan: Plan, endpoint: str) -> list[Plain]:
     """Each is labelled with the endpoint that is its whole area."""
-    found = []
-    scale = question.plan.endpoint.scale
-    for name in dict.fromkeys(("auc", endpoint_name("auc", scale), endpoint_name("lroc", scale))):
-        if name in endpoints:
-            _, metric, own = ENDPOINTS[name]
-            how = {"weighted": question.plan.weighted, "localized": metric == "lroc"}
-            found += [
-                {"endpoint": name, "modality": modality, "reader": reader, **vars(curve)}
-                for modality, readers in stats.roc_curves(table.reads, scale=own, **how).items()
-                for reader, curve in readers.items()
-            ]
-    return found
+    _, metric, scale = ENDPOINTS[endpoint]
+    localized = stats.METRICS[metric].localized
+    drawn = stats.roc_curves(table.reads, scale=scale, weighted=plan.weighted, localized=localized)
+    area = endpoint_name("lroc" if localized else "auc", scale)
+    return [
+        {"endpoint": area, "modality": modality, "reader": reader, **vars(curve)}
+        for modality, readers in drawn.items()
+        for reader, curve in readers.items()
+    ]
+
+
+def curves(table: StudyReads, plan: Plan, endpoints: set[str]) -> list[Plain]:
+    areas = ("auc", *(endpoint_name(metric, plan.endpoint.scale) for metric in ("auc", "lroc")))
+    drawn = [name for name in dict.fromkeys(areas) if name in endpoints]
+    return [curve for name in drawn for curve in curves_of(table, plan, name)]
 
 
 def described(study: SealedStudy, ai: StudyAI) -> Plain:

@@ -35,24 +35,25 @@ def sentence(endpoints: dict[str, stats.Result], primary: str, aided: bool) -> s
     if not endpoints:
         return "There are no reads to analyse."
     if primary not in endpoints:
-        return (
-            f"The primary endpoint, {ENDPOINTS[primary].label}, cannot be computed: it takes "
-            "marks, and cancers with boxes."
+        label, metric, _ = ENDPOINTS[primary]
+        needs = (
+            "marks, and cancers with boxes" if stats.METRICS[metric].localized else "unaided reads"
         )
+        return f"The primary endpoint, {label}, cannot be computed: it takes {needs}."
     result = endpoints[primary]
     if stats.METRICS[result.metric].binary or (result.n_pos and result.n_neg):
-        return _answer(result, aided)
+        return answer(result, aided)
     # Cases of one class still give one of sensitivity and specificity.
     which, possible = ("every", "sensitivity") if result.n_pos else ("no", "specificity")
-    rest = f" {_answer(endpoints[possible], aided)}" if possible in endpoints else ""
+    rest = f" {answer(endpoints[possible], aided)}" if possible in endpoints else ""
     return f"There is no AUC, because {which} case that was analysed is a cancer.{rest}"
 
 
-def _answer(result: stats.Result, aided: bool) -> str:
+def answer(result: stats.Result, aided: bool, difference: stats.Difference | None = None) -> str:
     # The AI against the readers must never stand in for the comparison that was planned.
     if aided and not any((one.a, one.b) == (AIDED, UNAIDED) for one in result.differences):
         return f"No reader has the {result.label} of both arms, so they cannot be compared."
-    return on_scale(result.sentence(), result.scale)
+    return on_scale(result.sentence(difference), result.scale)
 
 
 def on_scale(text: str, scale: str) -> str:

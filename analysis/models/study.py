@@ -9,7 +9,7 @@ from readerstudy.jobs.models import Job
 from studies.models import Study
 
 
-def _changed_since(study: Study, number: int) -> bool:
+def changed_since(study: Study, number: int) -> bool:
     later = study.scope.events.filter(number__gt=number).order_by("number")
     return any(map(changes_results, later.values("action", "old", "new", "records").iterator()))
 
@@ -32,7 +32,7 @@ class Analysis(Record):
     made_at = models.DateTimeField(default=timezone.now)
 
     def is_stale(self) -> bool:
-        return _changed_since(self.study, self.events)
+        return changed_since(self.study, self.events)
 
 
 class Export(Record):
@@ -49,7 +49,7 @@ class Export(Record):
     made_at = models.DateTimeField(default=timezone.now)
 
     def is_stale(self) -> bool:
-        return _changed_since(self.study, self.study.scope.events.get(hash=self.head).number)
+        return changed_since(self.study, self.study.scope.events.get(hash=self.head).number)
 
     @property
     def filename(self) -> str:

@@ -123,6 +123,9 @@ def lock(study: SealedStudy) -> Check:
     for event in study.events:
         if event["action"] in ("study locked", "study unlocked"):
             locked = event["action"] == "study locked"
+        # A collection's source may be declared after the lock, and its overlap then be signed for.
+        elif event["action"] == "overlap overridden":
+            continue
         elif locked and reader_role(event) is None and changes_results(event):
             yield f"Event {event['number']} ({event['action']}) changed a locked study."
     return "that no data changed under a lock"
