@@ -16,12 +16,14 @@ from scoring.contract import Scorer, ScorerError
 from scoring.external import ExternalScorer, example_scorer
 from scoring.offer import Offer
 from scoring.pretrained import offers as pretrained
+from scoring.training import offers as trained
 
 
 def offers() -> dict[str, Offer]:
     example = example_scorer()
     found = {example.name: Offer(example, parallel=cores())}
     found |= pretrained.offers()
+    found |= trained.offers()
     path = settings.HOME / "scorers.toml"
     try:
         declared = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}

@@ -18,6 +18,7 @@ from scoring.offer import Offer
 from scoring.pretrained import actions as _download_job  # noqa: F401
 from scoring.registry import identity_of, offer_named
 from scoring.slots import Slots
+from scoring.training import job as _training  # noqa: F401 (it declares its kind)
 
 POLL_SECONDS = 0.5
 

@@ -1,6 +1,7 @@
 from scoring.models.overlap import Override
 from scoring.models.points import OperatingPoint
 from scoring.models.runs import Chunk, Listing, RunLog, Runtime, Score, ScoringRun
+from scoring.models.training import TrainedModel, Training, TrainingEpoch, TrainingExams
 
 __all__ = [
     "Chunk",
@@ -11,4 +12,8 @@ __all__ = [
     "Runtime",
     "Score",
     "ScoringRun",
+    "TrainedModel",
+    "Training",
+    "TrainingEpoch",
+    "TrainingExams",
 ]

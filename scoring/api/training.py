@@ -1,0 +1,148 @@
+"""Training the ensemble, for a collection's coordinators."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView, ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from cases.models import Collection
+from cases.views.access import collection_for
+from readerstudy.jobs.actions import cancel_job, resume_job
+from scoring.models import TrainedModel, Training, TrainingEpoch
+from scoring.networks.ensemble.imagenet import BACKBONES
+from scoring.networks.ensemble.settings import MAX_EPOCHS, MAX_SEED, MODES, ROWS, Settings
+from scoring.training import card
+from scoring.training.actions import MAX_NAME, start_training
+
+
+class NewTrainingSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=MAX_NAME)
+    mode = serializers.ChoiceField(MODES, default=Settings.mode)
+    backbone = serializers.ChoiceField(list(BACKBONES), default=Settings.backbone)
+    rows = serializers.ChoiceField(ROWS, default=Settings.rows)
+    epochs = serializers.IntegerField(min_value=1, max_value=MAX_EPOCHS, default=Settings.epochs)
+    patience = serializers.IntegerField(
+        min_value=1, max_value=MAX_EPOCHS, default=Settings.patience
+    )
+    seed = serializers.IntegerField(min_value=0, max_value=MAX_SEED, default=Settings.seed)
+    download = serializers.BooleanField(
+        default=False, help_text="Fetch the ImageNet weights if the server lacks them."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # Hours of training must not go by on a setting that was misspelled, or on other splits.
+        if unknown := sorted(set(self.initial_data) - set(self.fields)):
+            raise serializers.ValidationError(dict.fromkeys(unknown, "There is no such setting."))
+        return attrs
+
+
+class TrainingJobSerializer(serializers.Serializer[Any]):
+    state = serializers.CharField()
+    stage = serializers.CharField()
+    done = serializers.IntegerField()
+    total = serializers.IntegerField()
+    error = serializers.CharField()
+
+
+class TrainedModelSerializer(serializers.ModelSerializer[TrainedModel]):
+    class Meta:
+        model = TrainedModel
+        fields = ("sha256", "epoch", "aucs", "finished_at")
+
+
+class TrainingEpochSerializer(serializers.ModelSerializer[TrainingEpoch]):
+    class Meta:
+        model = TrainingEpoch
+        fields = ("number", "training_loss", "validation_loss", "aucs", "device")
+
+
+class TrainingSerializer(serializers.ModelSerializer[Training]):
+    job = TrainingJobSerializer()
+    result = TrainedModelSerializer(allow_null=True)
+
+    class Meta:
+        model = Training
+        fields: tuple[str, ...] = (
+            *("id", "name", "settings", "imagenet", "synthetic", "counts", "started_at"),
+            *("job", "result"),
+        )
+
+
+class TrainingDetailSerializer(TrainingSerializer):
+    epochs = serializers.SerializerMethodField()
+    card = serializers.SerializerMethodField()
+
+    class Meta(TrainingSerializer.Meta):
+        fields = (*TrainingSerializer.Meta.fields, "epochs", "card")
+
+    @extend_schema_field(TrainingEpochSerializer(many=True))
+    def get_epochs(self, training: Training) -> Any:
+        return TrainingEpochSerializer(training.epochs.order_by("number"), many=True).data
+
+    def get_card(self, training: Training) -> str | None:
+        return card.as_text(training) if training.result else None
+
+
+def _collection(request: Any, slug: str) -> Collection:
+    return collection_for(request, slug)
+
+
+class Trainings(ListAPIView[Training]):
+    serializer_class = TrainingSerializer
+    queryset = Training.objects.none()
+
+    def get_queryset(self) -> QuerySet[Training]:
+        trainings = _collection(self.request, self.kwargs["slug"]).trainings
+        return trainings.select_related("model").order_by("-pk")
+
+    @extend_schema(request=NewTrainingSerializer, responses={201: TrainingDetailSerializer})
+    def post(self, request: Any, slug: str) -> Response:
+        """Start training on the collection's train split."""
+        collection = _collection(request, slug)
+        asked = NewTrainingSerializer(data=request.data)
+        asked.is_valid(raise_exception=True)
+        given = dict(asked.validated_data)
+        name, download = given.pop("name"), given.pop("download")
+        training = start_training(
+            collection=collection,
+            name=name,
+            settings=Settings(**given),
+            download=download,
+            by=request.user,
+        )
+        return Response(TrainingDetailSerializer(training).data, status=201)
+
+
+class _OfOne(GenericAPIView[Training]):
+    serializer_class = TrainingDetailSerializer
+
+    def training(self, slug: str, pk: int) -> Training:
+        return get_object_or_404(_collection(self.request, slug).trainings, pk=pk)
+
+
+class OneTraining(_OfOne):
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        """Progress, learning curves and, once it has finished, the model card."""
+        return Response(self.get_serializer(self.training(slug, pk)).data)
+
+
+class CancelTraining(_OfOne):
+    @extend_schema(request=None)
+    def post(self, request: Any, slug: str, pk: int) -> Response:
+        training = self.training(slug, pk)
+        cancel_job(job=training.job, by=request.user)
+        return Response(self.get_serializer(training).data)
+
+
+class ResumeTraining(_OfOne):
+    @extend_schema(request=None)
+    def post(self, request: Any, slug: str, pk: int) -> Response:
+        """Go on from the last whole epoch."""
+        training = self.training(slug, pk)
+        resume_job(job=training.job, by=request.user)
+        return Response(self.get_serializer(training).data)

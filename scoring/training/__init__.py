@@ -1,0 +1,1 @@
+"""Training the three-model ensemble on a collection. Nothing here imports PyTorch."""
