@@ -23,6 +23,7 @@ Measure = Callable[[Metric, Floats, Cases, str], tuple[Floats, Floats]]
 
 # In simulation a partial area's test had a level of 9% with 15 healthy women, and 7% with 30.
 MIN_FOR_PARTIAL = 30
+FEW_READERS = 5
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,8 @@ def _families(data: Selection, question: Question, notes: list[str]) -> Iterator
     rows = _measurable(data, metric, notes)
     models = dict(sorted(rows.pop(STANDALONE, {}).items(), key=lambda one: one[0] != question.lead))
     # Where only one of several models can be measured, it must not pass for "the AI".
-    several = data.is_ai.sum() > 1
+    answers = np.hstack([data.ratings[data.is_ai], data.recall[data.is_ai]])
+    several = (~np.isnan(answers)).any(axis=1).sum() > 1 or question.lead not in (None, *models)
     labels = [f"{STANDALONE}:{name}" for name in models] if several else [STANDALONE]
 
     def of_readers(arms: list[str], readers: list[str]) -> _Family:
@@ -212,7 +214,8 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
             figures, covariance = question.measure(metric, flat, cases, method)
         comparison = obuchowski_rockette(figures.reshape(grid.shape[:2]), covariance, family.fixed)
 
-    if family.fixed != "readers" and read.any(axis=2).sum(axis=1).min() < 2:
+    readers = read.any(axis=2).sum(axis=1).min()
+    if family.fixed != "readers" and readers < 2:
         obstacle = (
             "With one reader, the variation between readers is unknown, so there is no interval "
             "or p-value for readers in general. Fixed readers give a test of this reader alone."
@@ -235,6 +238,12 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
         )
     else:
         notes.extend(_variance_notes(family, comparison))
+        if family.fixed != "readers" and readers < FEW_READERS:
+            notes.append(
+                f"With fewer than {FEW_READERS} readers, the variation between readers is poorly "
+                "known: p-values tend to be too small, and intervals too narrow. In simulations "
+                "with 3 readers, a test at the 5% level was falsely significant 7% of the time."
+            )
         return comparison
     notes.append(obstacle)
     return Comparison(

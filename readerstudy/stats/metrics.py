@@ -43,7 +43,7 @@ METRICS = {
 def measure(metric: Metric, grid: Floats, cases: Cases, method: str) -> tuple[Floats, Floats]:
     """Each row's figure, and their covariance matrix by the jackknife or by DeLong's method."""
     if metric.binary:
-        return ratio_of_totals(*decisions(metric, grid, cases))
+        return ratio_of_totals(*_decisions(metric, grid, cases))
     roc = Roc(grid, cases)
     if metric.partial:
         return roc.partial_auc(), jackknife(roc.partial_auc_without_each_patient())
@@ -52,7 +52,7 @@ def measure(metric: Metric, grid: Floats, cases: Cases, method: str) -> tuple[Fl
     return roc.auc(), delong(roc)
 
 
-def decisions(metric: Metric, recall: Floats, cases: Cases) -> tuple[Floats, Floats]:
+def _decisions(metric: Metric, recall: Floats, cases: Cases) -> tuple[Floats, Floats]:
     """The weight of right decisions, and of all, for each woman in the metric's class."""
     (kind,) = metric.classes
     keep = cases.truth == kind

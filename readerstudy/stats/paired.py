@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from readerstudy.stats import ratios
 from readerstudy.stats.arrays import Labels, one_of
 from readerstudy.stats.cases import Floats
 from readerstudy.stats.estimates import Uncertain, nonzero, wilson
@@ -162,18 +163,17 @@ def _linearised(sides: Sides, supported: bool, large_sample: bool) -> Uncertain:
     value, cases = float(contrast(sides.rates)), sides.cases
     if not supported:
         return Uncertain(value)
-    effects = cases.per_patient(sides.shares(sides.hits - sides.rates[:, None]))
-    clusters = sides.clusters(sides.relevant[None])
-    factor, df = 1.0, math.inf
+    _, influence = ratios.ratio(sides.hits, sides.among * cases.weight)
+    clusters, df = cases.fewest(sides.relevant[None], ()), math.inf
     if cases.clustered and not large_sample:
         # A large cluster pulls the rate towards itself, and so hides its own effect.
         leverage = cases.per_patient(sides.shares(sides.among))
-        effects = effects / np.maximum(1 - leverage, 1e-12)
-        factor = (clusters - 1) / clusters
+        influence /= np.maximum(1 - leverage, 1e-12)[:, cases.cluster]
+        influence *= np.sqrt(1 - 1 / clusters)
         df = min(map(_effective_df, leverage))
     elif not cases.plain:
-        factor = clusters / (clusters - 1)
-    found = Uncertain(value, factor * float((contrast(effects) ** 2).sum()), df)
+        influence = ratios.corrected(influence, clusters)
+    found = Uncertain(value, ratios.covariance(contrast(influence)[None], cases).item(), df)
     if not found.usable:
         sides.withhold(NO_VARIANCE)
     return found

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from readerstudy.stats import ratios
 from readerstudy.stats.cases import Bools, Cases, Floats
 from readerstudy.stats.comparisons import Question, compare, lead_model, reference_arm
 from readerstudy.stats.estimates import Estimate, Uncertain, wilson
@@ -172,21 +173,17 @@ def _measure(
     if prevalence is not None:
         for own, share in ((cases.truth, prevalence), (~cases.truth, 1 - prevalence)):
             weight[:, own] *= share / weight[:, own].sum(axis=1, keepdims=True)
-    total = (weight * counted).sum(axis=1, keepdims=True)
-    figures = (weight * counted * events).sum(axis=1, keepdims=True) / total
-    influence = weight * counted * (events - figures) / total
+    figures, influence = ratios.ratio(events, weight * counted)
     if prevalence is None:
-        women = cases.fewest(counted, ())[:, None]
-        influence *= np.sqrt(women / (women - 1))
+        influence = ratios.corrected(influence, cases.fewest(counted, ()))
     else:
         # Each class's total is stated, so only the variation within it counts.
         for own in (cases.truth, ~cases.truth):
             shares = weight[:, own] / weight[:, own].sum(axis=1, keepdims=True)
             influence[:, own] -= shares * influence[:, own].sum(axis=1, keepdims=True)
-            women = cases.fewest((weight > 0) & own, ())[:, None]
-            influence[:, own] *= np.sqrt(women / (women - 1))
-    influence = cases.per_patient(influence)
-    return figures[:, 0], influence @ influence.T
+            women = cases.fewest((weight > 0) & own, ())
+            influence[:, own] = ratios.corrected(influence[:, own], women)
+    return figures, ratios.covariance(influence, cases)
 
 
 def _on_logit_scale(figure: Uncertain) -> Estimate:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from readerstudy.stats import metrics
+from readerstudy.stats import metrics, ratios
 from readerstudy.stats.cases import Floats
 from readerstudy.stats.estimates import Estimate, Uncertain, wilson
 from readerstudy.stats.metrics import AUC, SENSITIVITY, SPECIFICITY, Metric
@@ -66,12 +66,12 @@ def _estimates(data: Selection, metric: Metric, values: Floats, variance: Floats
 def _proportions(data: Selection, metric: Metric) -> list[Estimate]:
     if np.isnan(data.recall).all():
         return [Estimate()] * len(data.series)
-    right, total = metrics.decisions(metric, data.recall, data.cases)
-    rights, totals = right.sum(axis=1), total.sum(axis=1)
-    if data.cases.plain:
-        return [wilson(k, n) if n else Estimate() for k, n in zip(rights, totals, strict=True)]
-    # Weights are not counts, and one woman's cases are not independent: linearise the ratio.
-    shares = rights / totals
-    women = np.count_nonzero(total, axis=1)
-    squares = ((right - shares[:, None] * total) ** 2).sum(axis=1)
-    return _estimates(data, metric, shares, women / (women - 1) * squares / totals**2)
+    cases, (kind,) = data.cases, metric.classes
+    among = ~np.isnan(data.recall) & (cases.truth == kind)
+    right = among & (data.recall == kind)
+    if cases.plain:
+        counts = zip(right.sum(axis=1).tolist(), among.sum(axis=1).tolist(), strict=True)
+        return [wilson(k, n) if n else Estimate() for k, n in counts]
+    shares, influence = ratios.ratio(right, among * cases.weight)
+    influence = ratios.corrected(influence, cases.fewest(among, ()))
+    return _estimates(data, metric, shares, ratios.covariance(influence, cases).diagonal())

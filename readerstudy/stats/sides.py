@@ -10,6 +10,7 @@ import numpy as np
 
 from readerstudy.stats.arrays import Finding, Labels, groups, numbers
 from readerstudy.stats.cases import Bools, Cases, Floats
+from readerstudy.stats.ratios import ratio
 from readerstudy.stats.reads import Numbers, StatsError
 from readerstudy.stats.selection import MIN_PER_CLASS, counted
 
@@ -111,7 +112,7 @@ class Sides:
     @cached_property
     def rates(self) -> Floats:
         """Each side's rate, or NaN where it has no denominator."""
-        return np.asarray(self.shares(self.hits).sum(axis=1))
+        return ratio(self.hits, self.among * self.cases.weight)[0]
 
     def shares(self, values: Floats | Bools) -> Floats:
         """Each value times its case's part of the weight in that row of `among`."""
@@ -121,7 +122,7 @@ class Sides:
 
     def clusters(self, rows: Bools) -> int:
         """The fewest clusters that any row's cases come from."""
-        return int(np.count_nonzero(self.cases.per_patient(rows.astype(float)), axis=1).min())
+        return int(self.cases.fewest(rows, ()).min())
 
     @property
     def relevant(self) -> Bools:
