@@ -25,6 +25,8 @@ def display_response(sha256: str, *, preview: bool = False) -> FileResponse:
     response.block_size = 1 << 20
     # The file's name is the image's hash, which is the same for all readers.
     del response["Content-Disposition"]
+    # Workstations are shared, so no patient's image may stay on their disks.
+    response["Cache-Control"] = "private, no-store"
     return response
 
 

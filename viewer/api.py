@@ -62,10 +62,7 @@ class ImageView(ReaderView):
         hashes = blind.image_hashes(self.enrolment, position)
         if index >= len(hashes):
             raise NotAllowedError
-        response = display_response(hashes[index], preview=preview)
-        # Workstations are shared, so no patient's image may stay on their disks.
-        response["Cache-Control"] = "private, no-store"
-        return response
+        return display_response(hashes[index], preview=preview)
 
 
 class FlagView(ReaderView):

@@ -61,9 +61,7 @@ def image(request: Request, slug: str, key: str, index: int, preview: bool = Fal
     sample = study.sample
     for case in chain(_cases(study, sample), _flagged(study)) if sample else ():
         if _key(case) == key and index < len(hashes := hashes_of(case)):
-            response = display_response(hashes[index], preview=preview)
-            response["Cache-Control"] = "private, no-store"
-            return response
+            return display_response(hashes[index], preview=preview)
     raise NotAllowedError
 
 

@@ -6,9 +6,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from readerstudy.errors import NotAllowedError, RefusedError
+from readerstudy.errors import NotAllowedError
 from readerstudy.pages import Request, explained, form_page, page_of, posted
-from studies import admission, progress
+from studies import progress
 from studies.actions import follow_up, reading, signing
 from studies.models import Revision, Signature
 from viewer import access, blind
@@ -59,9 +59,7 @@ def reads(request: Request, token: str) -> HttpResponse:
 def reopen(request: Request, token: str, position: int) -> HttpResponse:
     enrolment = access.enrolment_for(request.user, token)
     shown = blind.reopening(enrolment, position)
-    if gate := admission.gate(enrolment):
-        # The read could not be amended, and its washout would restart for nothing.
-        raise RefusedError(gate.text)
+    reading.require_admitted(enrolment)
     form = forms.Form(posted(request))
     if form.is_valid():
         with explained(form):

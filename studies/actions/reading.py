@@ -66,12 +66,16 @@ def hold_for_reader(enrolment: Enrolment, by: User) -> None:
     require(by, Permission.READ, enrolment.study.scope)
 
 
+def require_admitted(enrolment: Enrolment) -> None:
+    if gate := admission.gate(enrolment):
+        raise NotAdmittedError(gate.text)
+
+
 @transaction.atomic
 def start_sitting(*, enrolment: Enrolment, display: dict[str, Any], by: User) -> Sitting:
     """Begin a sitting on this display."""
     hold_for_reader(enrolment, by)
-    if gate := admission.gate(enrolment):
-        raise NotAdmittedError(gate.text)
+    require_admitted(enrolment)
     return _begin(enrolment, enrolment.study.protocol, display, by)
 
 
@@ -141,6 +145,8 @@ def amend_read(
 def reopen_read(*, enrolment: Enrolment, position: int, by: User) -> Reopening:
     """Open a signed first-round read for a while. Its case's washout starts again."""
     hold_for_reader(enrolment, by)
+    # Or the read could not be amended, and its washout would restart for nothing.
+    require_admitted(enrolment)
     assignment = washout.reopenable(enrolment).filter(position=position).first()
     if assignment is None:
         raise FinalReadError("That read cannot be opened again.")
