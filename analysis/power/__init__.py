@@ -1,0 +1,1 @@
+"""Power and sample size, as a page and an API."""
