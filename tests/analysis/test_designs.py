@@ -23,8 +23,8 @@ from tests.analysis.studies import (
 )
 from tests.analysis.test_pages import text_of
 from tests.cast import fill, later, lock, opened_study, person, sign, sit, submit
+from tests.readerstudy.stats.comparing import assert_same, close
 from tests.readerstudy.stats.studies import DATA
-from tests.readerstudy.stats.test_references import assert_same, close
 
 
 def enter(name, study):

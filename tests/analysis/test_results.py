@@ -32,8 +32,8 @@ from tests.analysis.studies import (
     zipped,
 )
 from tests.cast import fill, finish, lock, opened_study, person, sign, sit, submit
+from tests.readerstudy.stats.comparing import assert_same, close
 from tests.readerstudy.stats.studies import DATA
-from tests.readerstudy.stats.test_references import assert_same, close
 from tests.tampering import unprotected
 
 

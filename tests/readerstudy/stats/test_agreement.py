@@ -1,14 +1,12 @@
-"""Kappas and ICCs: against irr and psych, and by simulation where reads are missing."""
+"""Kappas and ICCs: by simulation where reads are missing."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from readerstudy.stats import Reads, StatsError, cohen_kappa, fleiss_kappa, icc, reader_agreement
-from tests.readerstudy.stats.screening import close, columns, references, strict
+from tests.readerstudy.stats.screening import close, columns, strict
 from tests.readerstudy.stats.studies import DATA, reads_of, simulate
-
-THEIRS = references("seed_study_agreement")
 
 
 @pytest.fixture(scope="module")
@@ -16,35 +14,14 @@ def reads():
     return Reads.from_file(DATA / "seed_study.csv", scales=["birads_screen"])
 
 
-@pytest.mark.parametrize("scale", ["recall", "birads_screen", "birads_forced"])
-def test_kappas_equal_irrs_and_psychs(reads, scale):
-    ours = strict(reader_agreement(reads, scale=scale))
-    fleiss = {key: ours["fleiss"][key] for key in ("estimate", "z")}
-    assert fleiss == close(THEIRS[f"kappa.fleiss.{scale}"])
-    pairs = {f"{pair['a']}|{pair['b']}": pair for pair in ours["pairs"]}
-    assert pairs.keys() == THEIRS[f"kappa.cohen.{scale}"].keys()
-    for name, values in THEIRS[f"kappa.cohen.{scale}"].items():
-        assert {key: pairs[name][key] for key in values} == close(values)
-
-
 @pytest.mark.parametrize("weighting", ["linear", "quadratic"])
-def test_weighted_kappas_equal_psychs_from_reads_and_from_labels(reads, weighting):
-    theirs = {k: v[weighting] for k, v in THEIRS["kappa.cohen_weighted.birads_forced"].items()}
+def test_weighted_kappas_are_the_same_from_reads_and_from_labels(reads, weighting):
     ours = reader_agreement(reads, scale="birads_forced", weighting=weighting)
-    assert {f"{pair.a}|{pair.b}": pair.kappa.estimate for pair in ours.pairs} == close(theirs)
     a, b = columns("seed_study", "unaided")["birads_forced"].reshape(-1, 6).T[:2]
     order = ["1", "2", "3", "4A", "4B", "4C", "5"]
     assert cohen_kappa(a, b, weighting=weighting, categories=order).ci == close(
         ours.pairs[0].kappa.ci
     )
-
-
-def test_iccs_equal_psychs(reads):
-    ours = strict(reader_agreement(reads, scale="score"))["icc"]
-    assert ours.keys() == THEIRS["icc.score"].keys()
-    for name, values in THEIRS["icc.score"].items():
-        assert ours[name]["estimate"] == close(values["estimate"])
-        assert ours[name]["ci"] == close(values["ci"])
 
 
 def ratings(rng, design, reader_sd=0.0):

@@ -1,94 +1,25 @@
-"""Wald and McNemar tests: against R, by simulation, and on degenerate data."""
+"""Wald and McNemar tests: by simulation and on degenerate data."""
+
+from itertools import permutations
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from readerstudy.stats import StatsError, mcnemar, paired_wald, proportion
-from tests.readerstudy.stats.screening import close, columns, references, screen, strict
-
-BOTH = pytest.mark.parametrize("metric", ["sensitivity", "specificity"])
+from tests.readerstudy.stats.screening import close, screen, strict
 
 
-@pytest.fixture(scope="module")
-def binary():
-    ai, read = columns("paired_binary", "standalone"), columns("paired_binary", "clinical")
-    arrays = (ai["truth"].astype(int), ai["score"].astype(int), read["score"].astype(int))
-    return arrays, read["reader"], references("paired_binary")
-
-
-@BOTH
-def test_proportions_equal_binoms(binary, metric):
-    (truth, ai, read), _, theirs = binary
-    theirs = theirs["per_reader.sens_spec"]
-    for decision, values in (
-        (ai, theirs["standalone"]["AI"]),
-        (read, theirs["clinical"]["pooled"]),
-    ):
-        for interval in ("wilson", "exact", "wald"):
-            ours = proportion(truth, decision, metric=metric, interval=interval)
-            assert (ours.estimate, ours.n) == (
-                close(values[metric]["estimate"]),
-                values[metric]["n"],
-            )
-            assert strict(ours)["ci"] == close(values[metric][f"ci_{interval}"])
-
-
-@BOTH
-@pytest.mark.parametrize("name", ["wald", "clustered_wald"])
-def test_wald_tests_equal_the_reference(binary, metric, name):
-    arrays, reader, theirs = binary
-    theirs = theirs[f"paired.{name}.{metric}"]
-    cluster = None if name == "wald" else reader
-    options = {"metric": metric, "cluster": cluster, "large_sample": True}
-    ours = strict(paired_wald(*arrays, margin=0.05, **options))
-    for key in ("estimate", "se", "ci", "p_noninferiority"):
-        assert ours[key] == close(theirs[key])
-    assert ours["p"] == close(2 * ours["p_superiority"])
-    reverse = paired_wald(arrays[0], arrays[2], arrays[1], **options)
-    assert reverse.p_superiority == close(1 - ours["p_superiority"])
-
-
-@BOTH
-def test_mcnemar_tests_equal_the_reference(binary, metric):
-    arrays, reader, theirs = binary
-    plain, counts = theirs[f"paired.mcnemar.{metric}"], theirs[f"paired.wald.{metric}"]
-    exact = mcnemar(*arrays, metric=metric)
-    assert strict(exact)["p"] == close(plain["p_exact"])
-    assert (exact.both, exact.a_only, exact.b_only) == tuple(
-        counts[f"{who}_correct"] for who in ("both", "ai_only", "reader_only")
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_one_sided_tests_are_the_halves_of_the_two_sided_one(clustered):
+    truth, a, b, _, patient = screen(np.random.default_rng(0))
+    options = {"metric": "specificity", "cluster": patient if clustered else None}
+    ahead, behind = (
+        paired_wald(truth, *sides, **options) for sides in permutations((a > 1, b > 0.9))
     )
-    asymptotic = mcnemar(*arrays, metric=metric, method="asymptotic")
-    assert (asymptotic.chi2, asymptotic.p) == close((plain["chi2"], plain["p"]))
-    for method, name in ((None, "obuchowski"), ("durkalski", "durkalski")):
-        ours = strict(mcnemar(*arrays, metric=metric, cluster=reader, method=method))
-        values = theirs[f"paired.{name}.{metric}"]
-        assert {key: ours[key] for key in values} == close(values)
-
-
-def test_weighted_rates_and_differences_equal_surveys():
-    ai, read = columns("weighted", "standalone"), columns("weighted", "clinical")
-    truth, weight = ai["truth"].astype(int), ai["weight"].astype(float)
-    a, b = ai["recall"].astype(int), read["recall"].astype(int)
-    theirs = references("weighted")
-    rates, by_sklearn = theirs["weighted.sens_spec.survey"], theirs["weighted.sens_spec.sklearn"]
-    found = [
-        (paired_wald(truth, a, b, metric=metric, weight=weight), values)
-        for metric, values in theirs["weighted.difference.survey"].items()
-    ]
-    for decision, modality, reader in ((a, "standalone", "AI"), (b, "clinical", "R1")):
-        found += [
-            (proportion(truth, decision, metric=metric, weight=weight), values)
-            for metric, values in rates[modality][reader].items()
-        ]
-        for key, value in by_sklearn[modality][reader].items():
-            metric, _, unweighted = key.partition("_")
-            ours = proportion(truth, decision, metric=metric, weight=None if unweighted else weight)
-            assert ours.estimate == close(value)
-    assert len(found) == 10
-    for ours, values in found:
-        for key, value in values.items():
-            assert strict(ours)[key] == close(value)
+    assert ahead.p == behind.p == close(2 * min(ahead.p_superiority, behind.p_superiority))
+    assert ahead.p_superiority == close(1 - behind.p_superiority)
+    assert (ahead.estimate > 0) == (ahead.p_superiority < 0.5)
 
 
 def test_npv_is_the_ppv_of_the_opposite_question():
