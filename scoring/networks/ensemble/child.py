@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from readerstudy.jobs.processes import _follow_parent, _interrupts_held
+from readerstudy.jobs.processes import follow_parent, interrupts_held
 from scoring.networks.ensemble.examples import Epoch, Example
 from scoring.networks.ensemble.settings import Settings
 
@@ -75,7 +75,7 @@ def train(order: Order, load: Callable[[str], bytes]) -> Generator[Stage | Saved
     spawn = multiprocessing.get_context("spawn")
     pipe, theirs = spawn.Pipe()
     process = spawn.Process(target=_serve, args=(theirs,), daemon=True)
-    with _interrupts_held(), theirs:
+    with interrupts_held(), theirs:
         process.start()
     stage = Stage("loading the backbone")
     try:
@@ -105,7 +105,7 @@ def train(order: Order, load: Callable[[str], bytes]) -> Generator[Stage | Saved
 
 
 def _serve(pipe: Connection) -> None:
-    _follow_parent()
+    follow_parent()
     _pipes.append(pipe)
     order = pipe.recv()
     # Only the child imports PyTorch.
