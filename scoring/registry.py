@@ -14,6 +14,7 @@ from readerstudy.errors import RefusedError
 from readerstudy.jobs.processes import cores
 from scoring.contract import Scorer, ScorerError
 from scoring.external import ExternalScorer, example_scorer
+from scoring.imported import offers as imported
 from scoring.offer import Offer
 from scoring.pretrained import offers as pretrained
 from scoring.training import offers as trained
@@ -23,6 +24,7 @@ def offers() -> dict[str, Offer]:
     example = example_scorer()
     found = {example.name: Offer(example, parallel=cores())}
     found |= pretrained.offers()
+    found |= imported.offers()
     found |= trained.offers()
     path = settings.HOME / "scorers.toml"
     try:

@@ -4,23 +4,37 @@ import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
+from django.dispatch import receiver
+
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
-from readerstudy.jobs.claim import HEARTBEAT_SECONDS, Claim, UnfitError
+from readerstudy.jobs.actions import resuming
+from readerstudy.jobs.claim import Claim, UnfitError
 from readerstudy.jobs.kinds import job_kind
 from readerstudy.jobs.models import Job
 from scoring import chunks
 from scoring.batches import Batch, score_batch, stored_case
 from scoring.contract import ScorerError
+from scoring.imported import tasks as _imports  # noqa: F401 (it declares its kinds)
 from scoring.models import Chunk, RunLog, Runtime, Score, ScoringRun
 from scoring.models.runs import JOB, MAY_SCORE
 from scoring.offer import Offer
+from scoring.overlap import require_cleared
 from scoring.pretrained import actions as _download_job  # noqa: F401
 from scoring.registry import identity_of, offer_named
 from scoring.slots import Slots
 from scoring.training import job as _training  # noqa: F401 (it declares its kind)
 
 POLL_SECONDS = 0.5
+RENEW_SECONDS = 2
+
+
+@receiver(resuming)
+def refuse_an_overlap(job: Job, **_: object) -> None:
+    """A source may have been declared since the run began."""
+    if job.kind == JOB:
+        run = ScoringRun.objects.defer("inputs").get(pk=job.subject_id)
+        require_cleared(run.scope, run.collection, run)
 
 
 @job_kind(JOB, MAY_SCORE, queue="gpu", shared=True)
@@ -30,8 +44,9 @@ def score_cases(claim: Claim) -> None:
         offer = offer_named(run.scorer)
     except RefusedError as error:
         raise UnfitError(str(error)) from None
+    if not claim.joined:
+        claim.progress("loading the model", claim.job.done, claim.job.total)
     _require_fit(claim, run, offer)
-    chunks.prepare(claim, run, offer)
     Share(claim, run, offer).work()
 
 
@@ -41,7 +56,8 @@ class Share:
     def __init__(self, claim: Claim, run: ScoringRun, offer: Offer) -> None:
         self.claim, self.run, self.offer = claim, run, offer
         self.slots = Slots(run.scorer, offer.parallel)
-        self.in_hand: dict[Future[Batch], Chunk] = {}
+        self.in_hand: dict[Future[None], tuple[Chunk, Batch]] = {}
+        self.total = chunks.prepare(claim, run, offer)
         self.stop = threading.Event()
         self.renewed = time.monotonic()
 
@@ -57,7 +73,7 @@ class Share:
                 finally:
                     self.stop.set()
                     self.slots.leave_line()
-                    for chunk in self.in_hand.values():
+                    for chunk, _ in self.in_hand.values():
                         chunks.give_back(chunk)
         finally:
             for _ in self.in_hand:
@@ -71,17 +87,18 @@ class Share:
             try:
                 _require_fit(self.claim, self.run, self.offer)
                 if chunk := chunks.take(self.run):
-                    self.in_hand[self._submit(chunk, threads)] = chunk
+                    self._submit(chunk, threads)
             finally:
                 if len(self.in_hand) == before:
                     self.slots.give_back()
         self.slots.leave_line()
 
-    def _submit(self, chunk: Chunk, threads: ThreadPoolExecutor) -> Future[Batch]:
-        offer, cases = self.offer, [stored_case(case) for case in chunk.inputs]
+    def _submit(self, chunk: Chunk, threads: ThreadPoolExecutor) -> None:
+        offer, batch = self.offer, Batch([stored_case(case) for case in chunk.inputs])
         try:
-            scorer = offer.for_batch(cases) if offer.for_batch else offer.scorer
-            return threads.submit(score_batch, scorer, cases, self.stop.is_set)
+            scorer = offer.for_batch(batch.cases) if offer.for_batch else offer.scorer
+            future = threads.submit(score_batch, scorer, batch, self.stop.is_set)
+            self.in_hand[future] = chunk, batch
         except BaseException:
             chunks.give_back(chunk)
             raise
@@ -90,19 +107,25 @@ class Share:
         if not self.in_hand:
             time.sleep(POLL_SECONDS)
         for future in wait(self.in_hand, POLL_SECONDS, FIRST_COMPLETED).done:
-            self._keep(self.in_hand[future], future.result())
+            future.result()
+            self._keep(*self.in_hand[future])
             del self.in_hand[future]
             self.slots.give_back()
 
     def _beat(self) -> None:
         self.claim.require_held()
-        if time.monotonic() - self.renewed > HEARTBEAT_SECONDS:
+        if self.in_hand and time.monotonic() - self.renewed > RENEW_SECONDS:
             self.renewed = time.monotonic()
-            for chunk in self.in_hand.values():
-                chunks.renew(chunk)
+            for chunk, batch in self.in_hand.values():
+                chunks.renew(chunk, len(batch.results))
+            if any(batch.results for _, batch in self.in_hand.values()):
+                chunks.report(self.claim, self.run, self.total)
 
     def _keep(self, chunk: Chunk, batch: Batch) -> None:
         claim, run = self.claim, self.run
+        if not batch.error:
+            # The model's files or its precision may have changed under the batch.
+            _require_fit(claim, run, self.offer)
         with claim.batch():
             if batch.log:
                 RunLog.objects.create(run=run, text="".join(batch.log).replace("\0", ""))
@@ -117,8 +140,7 @@ class Share:
                     new={"run": run.pk, "scored": len(scores) - failed, "failed": failed},
                     records=scores,
                 )
-                done, total = Job.objects.values_list("done", "total").get(pk=claim.job.pk)
-                claim.progress(chunks.STAGE, done + len(scores), total, now=True)
+                chunks.report(claim, run, self.total)
         if batch.error:
             raise batch.error
 

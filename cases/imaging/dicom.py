@@ -54,13 +54,13 @@ class Dicom:
 def open_dicom(opened: IO[bytes], size: int) -> Dicom:
     """Reads the header alone."""
     file = cast(BinaryIO, opened)
-    meta, guessed = _read_meta(file)
+    meta, guessed = read_meta(file)
     syntax = text(meta, "TransferSyntaxUID") or guessed
     if size > limits.MAX_FILE_BYTES:
         _refuse_tomosynthesis(text(meta, "MediaStorageSOPClassUID"), [])
     limits.check_bytes(size)
     if syntax == uid.DeflatedExplicitVRLittleEndian:
-        inflated = _inflate(file)
+        inflated = inflate(file)
         file, size = BytesIO(inflated), len(inflated)
 
     pixel_element: list[tuple[str | None, int]] = []
@@ -101,7 +101,7 @@ def open_dicom(opened: IO[bytes], size: int) -> Dicom:
     return Dicom(dataset, syntax, file, [(start, frame_bytes + frame_bytes % 2)], vr == "OW")
 
 
-def _read_meta(file: BinaryIO) -> tuple[Dataset, str]:
+def read_meta(file: BinaryIO) -> tuple[Dataset, str]:
     """The file meta, which may be empty, and the syntax to assume if it names none."""
     file.seek(0)
     head = file.read(132)
@@ -126,7 +126,7 @@ def _starts_like_dicom(head: bytes) -> bool:
     return group in (2, 8) and element <= 0x20 and (explicit or 0 < length <= 256)
 
 
-def _inflate(file: BinaryIO) -> bytes:
+def inflate(file: BinaryIO) -> bytes:
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     data = inflater.decompress(file.read(), limits.MAX_FILE_BYTES + 1)
     limits.check_bytes(len(data))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pydicom import Dataset, uid
 
 from cases.imaging import views
-from cases.imaging.attributes import term, terms, text
+from cases.imaging.attributes import items, term, terms, text
 from cases.imaging.errors import PlacementError
 from cases.imaging.facts import Role, Side, View
 from cases.imaging.names import read_name
@@ -50,6 +50,9 @@ class Header:
     is_picture: bool = False
     # What may help a person to give a missing side or view.
     hint: str = ""
+    # The one image that it was made from, and whether that moved its pixels (PS3.3 C.12.4).
+    raw_uid: str = field(default="", repr=False)
+    moved_from_raw: bool = False
 
     @property
     def role(self) -> Role:
@@ -67,12 +70,16 @@ def read_header(path: Readable, name: str = "") -> Header:
         sides, named_views = views.read_sides(dataset), views.read_views(dataset)
         dates = ("StudyDate", "AcquisitionDate", "SeriesDate", "ContentDate")
         date = next(filter(None, (_read_date(dataset, keyword) for keyword in dates)), None)
+        sources = items(dataset, "SourceImageSequence")
+        raw = sources[0] if len(sources) == 1 else Dataset()
         header = Header(
             patient_id=text(dataset, "PatientID"),
             study_uid=text(dataset, "StudyInstanceUID"),
             series_uid=text(dataset, "SeriesInstanceUID"),
             sop_uid=text(dataset, "SOPInstanceUID"),
             accession=text(dataset, "AccessionNumber"),
+            raw_uid=text(raw, "ReferencedSOPInstanceUID"),
+            moved_from_raw=term(raw, "SpatialLocationsPreserved") not in ("", "YES"),
             date=date,
             age=_read_age(dataset, date),
             rows=dataset.Rows,

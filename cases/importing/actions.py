@@ -11,6 +11,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 
 from cases.importing.files import printable
@@ -30,6 +31,9 @@ from readerstudy.tables import MAX_BYTES, TableError, sheet_names
 MAX_TABLES = 20
 ABANDONED_AFTER = timedelta(days=7)
 Kind = Link.Kind
+
+# Sent within the transaction, with `collection` and `by`, for those who hold source names too.
+erasing_links = Signal()
 
 
 @transaction.atomic
@@ -250,6 +254,7 @@ def erase_links(*, collection: Collection, reason: str, by: Actor) -> None:
     collection.scope.hold()
     if collection.imports.filter(state=Import.State.OPEN).exists():
         raise RefusedError("An import is unfinished. Finish or discard it first.")
+    erasing_links.send(Link, collection=collection, by=by)
     links = Link.objects.filter(run__collection=collection)
     links.exclude(kind=Kind.FILE).delete()
     count = links.exclude(name="").update(name="", patient="", exam="")

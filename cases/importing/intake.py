@@ -5,21 +5,21 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 
 from cases.imaging.errors import PlacementError
 from cases.imaging.header import Header, reconcile
 from cases.imaging.prepare import PreparedImage
 from cases.importing import joining, pictures
-from cases.importing.codes import exam_code, woman_code
+from cases.importing.codes import exam_code, header_key, woman_code
 from cases.importing.files import MAX_FILES, Source, list_files, printable
 from cases.importing.grouping import group
 from cases.importing.known import join_known, refuse_lost_zeros
 from cases.importing.library import WOMEN_AT_ONCE, Shelf, in_chunks
 from cases.importing.plan import Entry, Plan, PlannedWoman
 from cases.importing.pool import Pool
-from cases.importing.table import CaseTable, check_tables
+from cases.importing.table import CaseTable, check_tables, identifier
 from cases.importing.workers import Heading, Order, prepare_file, read_heading
 from cases.models import Collection, Link
 from readerstudy.errors import RefusedError
@@ -104,13 +104,19 @@ class Intake:
         del unique
         entries: list[Entry] = []
         headers: dict[Header, Header] = {}
+        key = partial(header_key, self.collection)
+        # An exam's files come together, and can share one copy.
+        shared_key = lru_cache(key)
         for headings in self._pool.map(read_heading, files, lambda file: file.size // 16):
             for heading in headings:
                 entry = Entry(files[len(entries)], heading or Heading(problem=CRASHED))
                 if (header := entry.heading.header) and header.sop_uid:
                     uids = entry.heading.patient, entry.heading.study, printable(header.sop_uid)
                     entry.source_key = self.collection.pseudonym("source", *uids)[:32]
-                    entry.uid_key = self.collection.pseudonym("uid", uids[-1])[:32]
+                    entry.uid_key = key("uid", uids[-1])
+                    entry.raw_key = key("uid", printable(header.raw_uid))
+                entry.study_key = shared_key("study", identifier(entry.heading.study))
+                entry.accession_key = shared_key("accession", identifier(entry.heading.accession))
                 entry.heading = _slim(entry.heading, headers, with_series)
                 entries.append(entry)
             self.progress("reading headers", len(entries), len(files))
@@ -151,7 +157,13 @@ def _slim(heading: Heading, seen: dict[Header, Header], with_series: bool) -> He
     if header := heading.header:
         series = header.series_uid if with_series else ""
         header = replace(
-            header, patient_id="", study_uid="", sop_uid="", accession="", series_uid=series
+            header,
+            patient_id="",
+            study_uid="",
+            series_uid=series,
+            sop_uid="",
+            raw_uid="",
+            accession="",
         )
         header = seen.setdefault(header, header)
     patient, study = sys.intern(heading.patient), sys.intern(heading.study)

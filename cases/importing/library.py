@@ -249,14 +249,19 @@ def use_of(entry: Entry) -> str:
 
 
 def _image(entry: Entry, exam: Exam) -> Image:
-    image = entry.image
+    image, header = entry.image, entry.heading.header
     assert image
+    assert header
     return Image(
         exam=exam,
         sha256=image.sha256,
         pixel_key=image.pixel_key,
         source_key=entry.source_key,
         uid_key=entry.uid_key,
+        study_key=entry.study_key,
+        accession_key=entry.accession_key,
+        raw_key=entry.raw_key,
+        moved_from_raw=header.moved_from_raw,
         use=use_of(entry),
         aside_reason=entry.aside_reason,
         side=image.side,

@@ -30,6 +30,9 @@ class Entry:
     view: View | None = None
     source_key: str = ""
     uid_key: str = ""
+    study_key: str = ""
+    accession_key: str = ""
+    raw_key: str = ""
     image: PreparedImage | None = None
     fate: str = ""
     reason: str = ""

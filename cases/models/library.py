@@ -96,6 +96,13 @@ class Image(models.Model):
     source_key = models.CharField(max_length=32, db_index=True, blank=True)
     # An HMAC of its source's SOP Instance UID alone, to find one that other pixels have too.
     uid_key = models.CharField(max_length=32, db_index=True, blank=True)
+    # HMACs by which a vendor's results find it: of its source's Study Instance UID and accession
+    # number, and of the SOP Instance UID of the For Processing image that it was made from.
+    study_key = models.CharField(max_length=32, blank=True, default="")
+    accession_key = models.CharField(max_length=32, blank=True, default="")
+    raw_key = models.CharField(max_length=32, blank=True, default="")
+    # Its header says that its pixels do not lie where that image's do.
+    moved_from_raw = models.BooleanField(default=False)
     use = models.CharField(max_length=10, choices=Use)
     aside_reason = models.CharField(max_length=200, blank=True)
     side = models.CharField(max_length=1, blank=True)

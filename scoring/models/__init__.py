@@ -1,3 +1,10 @@
+from scoring.models.imported import (
+    ImportedScore,
+    ImportedScorer,
+    ResultFile,
+    ResultImport,
+    ResultList,
+)
 from scoring.models.overlap import Override
 from scoring.models.points import OperatingPoint
 from scoring.models.runs import Chunk, Listing, RunLog, Runtime, Score, ScoringRun
@@ -5,9 +12,14 @@ from scoring.models.training import TrainedModel, Training, TrainingEpoch, Train
 
 __all__ = [
     "Chunk",
+    "ImportedScore",
+    "ImportedScorer",
     "Listing",
     "OperatingPoint",
     "Override",
+    "ResultFile",
+    "ResultImport",
+    "ResultList",
     "RunLog",
     "Runtime",
     "Score",

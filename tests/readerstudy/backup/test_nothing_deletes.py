@@ -12,6 +12,8 @@ from tests import cast
 STUDY_APPS = {"studies", "scoring", "analysis", "audit"}
 # A study's own row holds its state and draft, and the other what a scorer printed.
 CHANGING = {"studies.Study", "scoring.RunLog", "scoring.Chunk"}
+# What a vendor's results are before they become records.
+CHANGING |= {"scoring.ResultImport", "scoring.ResultFile", "scoring.ResultList"}
 
 
 def references(model):
