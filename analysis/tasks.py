@@ -5,6 +5,7 @@ from django.conf import settings
 from analysis import store
 from analysis.actions import require_finished_ai
 from analysis.archive.writing import write_archive
+from analysis.clinical import job as _comparison_job  # noqa: F401 (it declares its own kind)
 from analysis.findings.exploring import Options, explore
 from analysis.models import Analysis, Exploration, Explored, Export
 from analysis.results import analyse

@@ -11,4 +11,7 @@ one_study = [
 ]
 
 app_name = "analysis"
-urlpatterns = [path("studies/<str:slug>/", include(one_study))]
+urlpatterns = [
+    path("collections/<str:slug>/clinic/", include("analysis.clinical.urls")),
+    path("studies/<str:slug>/", include(one_study)),
+]

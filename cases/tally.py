@@ -28,6 +28,7 @@ MAX_EVENTS_TO_FOLLOW = 200
 QUIET = frozenset(
     {"role granted", "role revoked", "cohort made", "cohort downloaded", "image masked"}
     | {"import opened", "import folder added", "import table added", "import source removed"}
+    | {"operating point set", "comparison started", "comparison stored", "comparison downloaded"}
 )
 # These change no exam's outcome or eligibility, and neither add nor remove anything.
 REVIEWING = frozenset({"exam checked", "image corrected", "context approved", "context reopened"})

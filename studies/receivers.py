@@ -5,7 +5,7 @@ import time
 from django.dispatch import receiver
 
 from cases.masking import image_masked
-from cases.models import Masking
+from cases.models import Collection, Masking
 from readerstudy.accounts.actors import Actor
 from readerstudy.accounts.grants import role_changing
 from readerstudy.accounts.models import Role, Scope
@@ -14,8 +14,10 @@ from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import resuming
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.sweep import swept
+from scoring.points.signals import listing_sampled
 from studies.actions.reminding import queue_due_reminders
 from studies.models import Study, StudyCase
+from studies.sampling import separation
 
 REMINDER_CHECK_SECONDS = 15 * 60
 _next_reminder_check = 0.0
@@ -50,6 +52,11 @@ def record_masking(*, masking: Masking, reason: str, by: Actor, **_: object) -> 
                 },
                 reason=reason,
             )
+
+
+@receiver(listing_sampled)
+def list_sampled_women(*, collection: Collection, **_: object) -> set[str]:
+    return separation.sampled(collection)
 
 
 @receiver(resuming)

@@ -1,8 +1,22 @@
 from django.urls import URLPattern, path
 
-from analysis.api import gallery
+from analysis.api import clinical, gallery
+
+_COMPARISONS = "collections/<str:slug>/comparisons/"
 
 urlpatterns: list[URLPattern] = [
+    path(_COMPARISONS, clinical.Comparisons.as_view(), name="comparisons"),
+    path(f"{_COMPARISONS}<int:pk>/", clinical.OneComparison.as_view(), name="comparison"),
+    path(
+        f"{_COMPARISONS}<int:pk>/roc.<str:kind>",
+        clinical.ComparisonFigure.as_view(),
+        name="comparison_figure",
+    ),
+    path(
+        f"{_COMPARISONS}<int:pk>/inputs.csv",
+        clinical.ComparisonInputs.as_view(),
+        name="comparison_inputs",
+    ),
     path("studies/<str:slug>/gallery/", gallery.Gallery.as_view(), name="gallery"),
     path("studies/<str:slug>/gallery/cases/", gallery.GalleryCases.as_view(), name="gallery_cases"),
     path(

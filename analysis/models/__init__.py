@@ -1,4 +1,5 @@
+from analysis.models.clinical import Comparison, ComparisonResult
 from analysis.models.exploring import Exploration, Explored
 from analysis.models.study import Analysis, Export
 
-__all__ = ["Analysis", "Exploration", "Explored", "Export"]
+__all__ = ["Analysis", "Comparison", "ComparisonResult", "Exploration", "Explored", "Export"]

@@ -48,7 +48,7 @@ def refresh_outcomes(collection: Collection, by: Actor) -> None:
     The caller holds the collection's scope, in the transaction of that change.
     """
     exclusions, outcomes = defaultdict(list), defaultdict(list)
-    for exam, now in _assess(collection):
+    for exam, now in _assess(collection, collection.window_months):
         if now.exclusion != exam.exclusion:
             exclusions[now.exclusion].append(exam.pk)
         if not exam.given and now.outcome != (exam.outcome or ""):
@@ -70,11 +70,16 @@ def refresh_outcomes(collection: Collection, by: Actor) -> None:
         trail.record(collection.scope, "outcomes derived", by=by, new=counts)
 
 
+def outcomes_within(collection: Collection, months: int) -> dict[int, Derived]:
+    """By exam id, what another window would make of each exam whose outcome is not given."""
+    return {exam.pk: found for exam, found in _assess(collection, months) if not exam.given}
+
+
 def _chunks(pks: list[int]) -> Iterator[list[int]]:
     return (pks[start : start + CHUNK] for start in range(0, len(pks), CHUNK))
 
 
-def _assess(collection: Collection) -> Iterator[tuple[_Exam, Derived]]:
+def _assess(collection: Collection, window_months: int) -> Iterator[tuple[_Exam, Derived]]:
     women = defaultdict(list)
     for woman, *values in Exam.objects.filter(patient__collection=collection).values_list(
         *("patient", "pk", "date", "work_up", "exclusion"),
@@ -109,7 +114,7 @@ def _assess(collection: Collection) -> Iterator[tuple[_Exam, Derived]]:
                     exam.day,
                     [b for exam_id, b in biopsies.get(woman, ()) if b.day or exam_id == exam.pk],
                     last_screen,
-                    window_months=collection.window_months,
+                    window_months=window_months,
                     follow_up_months=collection.follow_up_months,
                     shift=shift,
                 )

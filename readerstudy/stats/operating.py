@@ -30,7 +30,7 @@ AGAINST_READER = {"superior_specificity": (1, 0), "noninferior": (1, 1), "superi
 #: No screening population has a greater share of cancers, even over a window of years.
 MAX_SCREENING_PREVALENCE = 0.05
 #: Sums of weights that differ by less than this differ by rounding alone.
-_SLACK = 1e-12
+_SLACK = 1e-10
 
 
 class Point(NamedTuple):
@@ -238,9 +238,7 @@ def choose_threshold(
 def _check_target(aim: str, target: float | None, has_reader: bool) -> None:
     if aim in AGAINST_READER:
         if not has_reader:
-            raise StatsError(
-                f"the aim of {AIMS[aim]} needs a reader's decisions to set it against."
-            )
+            raise StatsError(f"the aim of {AIMS[aim]} needs a reader's decisions.")
         if target is not None:
             raise StatsError(f"the aim of {AIMS[aim]} takes a margin, not a target.")
     elif target is not None:

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from cases.models import Collection
+from cases.models import ClinicalRead, Collection
 from readerstudy.audit.models import Record
 from scoring.models.runs import ScoringRun
 
@@ -35,3 +35,18 @@ class OperatingPoint(Record):
     # How it came about, as a sentence for a methods section.
     description = models.TextField()
     made_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def is_rule_out(self) -> bool:
+        """For triage: a case below the threshold is ruled out, and people read the rest."""
+        return self.aim.startswith("rule_out")
+
+    @property
+    def purpose(self) -> str:
+        if self.is_rule_out:
+            return "Rule-out triage"
+        return ClinicalRead.Role(self.benchmark).label if self.benchmark else "Any benchmark"
+
+    @property
+    def label(self) -> str:
+        return f"{self.purpose}: {self.threshold:.6g} (point {self.pk})"

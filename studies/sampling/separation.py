@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from django.db.models import Max, QuerySet
 
-from cases.models import Exam
+from cases.models import Collection, Exam
 from studies.models import Sample, Study, StudyCase, TrainingSet
 
 Draw = TypeVar("Draw", Sample, TrainingSet)
@@ -36,6 +36,13 @@ def barred_from_training(study: Study, *, from_drafts: bool = False) -> dict[str
             code for sample in samples for code in (*sample.exam_codes, *sample.reserve_codes)
         )
     return barred
+
+
+def sampled(collection: Collection) -> set[str]:
+    """The women in the sample or reserve of any of the collection's studies, drafts included."""
+    # The lists depend on a study's collection alone.
+    study = collection.studies.first()
+    return set().union(*barred_from_training(study).values()) if study else set()
 
 
 def conflicts(study: Study) -> list[str]:

@@ -1,0 +1,1 @@
+"""An AI against the historical clinical reads of a whole collection."""

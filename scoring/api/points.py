@@ -1,0 +1,105 @@
+"""A collection's operating points."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from cases.models import ClinicalRead, Collection
+from cases.views.access import collection_for
+from scoring.models import OperatingPoint
+from scoring.points import actions
+from scoring.points.aims import AIMS, DEFAULT_MARGIN, MAX_BASIS
+
+# The largest id that the database takes.
+MAX_ID = 2**63 - 1
+
+
+class PointSerializer(serializers.ModelSerializer[OperatingPoint]):
+    is_rule_out = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = OperatingPoint
+        fields = (
+            *("id", "scorer", "model", "run", "benchmark", "aim", "is_rule_out"),
+            *("threshold", "evidence", "description", "made_at"),
+        )
+
+
+class RunAndCasesSerializer(serializers.Serializer[Any]):
+    run = serializers.IntegerField(min_value=1, max_value=MAX_ID)
+    cohort = serializers.IntegerField(min_value=1, max_value=MAX_ID, allow_null=True, default=None)
+    margin = serializers.FloatField(default=DEFAULT_MARGIN, help_text="0.05 is 5 points.")
+
+    def arguments(self, collection: Collection) -> dict[str, Any]:
+        self.is_valid(raise_exception=True)
+        sent = dict(self.validated_data)
+        sent["run"] = get_object_or_404(collection.scope.scoring_runs, pk=sent["run"])
+        sent["cohort"] = sent["cohort"] and get_object_or_404(collection.cohorts, pk=sent["cohort"])
+        return sent
+
+
+def _benchmark() -> serializers.ChoiceField:
+    return serializers.ChoiceField(ClinicalRead.Role.choices, allow_blank=True, default="")
+
+
+class ChoosePointSerializer(RunAndCasesSerializer):
+    benchmark = _benchmark()
+    aim = serializers.ChoiceField(list(AIMS.items()), allow_blank=True, default="")
+    target = serializers.FloatField(allow_null=True, default=None, help_text="Such as 0.99.")
+    without_sampled = serializers.BooleanField(default=False)
+
+
+class FixedPointSerializer(serializers.Serializer[Any]):
+    scorer = serializers.CharField(max_length=100)
+    threshold = serializers.FloatField()
+    basis = serializers.CharField(max_length=MAX_BASIS)
+    benchmark = _benchmark()
+    rule_out = serializers.BooleanField(default=False)
+
+
+class InCollection(APIView):
+    """Only for those who may see the collection's truth."""
+
+    collection: Collection
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.collection = collection_for(request, kwargs["slug"])
+
+
+class _Points(InCollection, generics.GenericAPIView[OperatingPoint]):
+    serializer_class = PointSerializer
+    queryset = OperatingPoint.objects.none()
+
+    def get_queryset(self) -> QuerySet[OperatingPoint]:
+        return self.collection.operating_points.defer("women").order_by("-pk")
+
+
+class Points(_Points, generics.ListAPIView[OperatingPoint]):
+    @extend_schema(request=ChoosePointSerializer, responses={201: PointSerializer})
+    def post(self, request: Any, slug: str) -> Response:
+        """Choose a point on the validation split."""
+        sent = ChoosePointSerializer(data=request.data).arguments(self.collection)
+        point = actions.choose_point(collection=self.collection, **sent, by=request.user)
+        return Response(PointSerializer(point).data, 201)
+
+
+class Point(_Points, generics.RetrieveAPIView[OperatingPoint]):
+    pass
+
+
+class FixedPoints(InCollection):
+    @extend_schema(request=FixedPointSerializer, responses={201: PointSerializer})
+    def post(self, request: Any, slug: str) -> Response:
+        """Record a threshold that was fixed elsewhere."""
+        sent = FixedPointSerializer(data=request.data)
+        sent.is_valid(raise_exception=True)
+        point = actions.fix_point(
+            collection=self.collection, **sent.validated_data, by=request.user
+        )
+        return Response(PointSerializer(point).data, 201)

@@ -1,0 +1,1 @@
+"""Operating points: choosing them on validation cases, and keeping those cases out of results."""
