@@ -15,7 +15,6 @@ from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
 from readerstudy.jobs.models import Job
-from scoring.models import ScoringRun
 from scoring.overlap import require_cleared
 from studies.models import Study
 
@@ -34,18 +33,11 @@ def require_unblinded(study: Study) -> None:
         )
 
 
-def _runs(study: Study) -> list[ScoringRun]:
-    """Of the study's AI, and of the models that are compared with it."""
-    compared = dict(study.compared_runs.order_by("pk").values_list("run", "active"))
-    pks = [pk for pk, active in compared.items() if active]
-    own = [ai.run_id] if (ai := study.ai) else []
-    return list(ScoringRun.objects.filter(pk__in=[*own, *pks]).order_by("pk"))
-
-
 def require_no_overlap(study: Study) -> None:
     """The collection's source may have been declared after a model was attached."""
-    for run in _runs(study):
-        require_cleared(study.scope, study.collection, run)
+    for chosen in (study.ai, *study.compared):
+        if chosen and chosen.run:
+            require_cleared(study.scope, study.collection, chosen.run)
 
 
 def require_finished_ai(study: Study) -> None:

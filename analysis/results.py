@@ -9,6 +9,7 @@ from analysis.findings.alternatives import alternatives
 from analysis.findings.question import Plain, Question, with_holm
 from analysis.findings.subgroups import subgroups, traits
 from analysis.gallery.discordance import discordance
+from analysis.power.pilots import pilots
 from analysis.reads import StudyReads, is_aided, study_reads
 from analysis.sealed import SealedStudy
 from readerstudy import stats
@@ -66,6 +67,10 @@ def analyse(study: SealedStudy) -> Findings:
         "each_reader": secondary.each_reader(table, question),
         "alternatives": alternatives(study, question),
         "subgroups": subgroups(study, table, question) if plan.primary in endpoints else [],
+        "pilots": pilots(
+            (question.reads(table, name), endpoints[name])
+            for name in sorted(endpoints, key=lambda name: name != plan.primary)
+        ),
         "traits": list(traits(study)),
         **_of_the_decisions(table, question),
         "models": models,

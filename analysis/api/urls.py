@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from analysis.api import clinical, gallery
+from analysis.api import clinical, gallery, results
 
 _COMPARISONS = "collections/<str:slug>/comparisons/"
 
@@ -16,6 +16,14 @@ urlpatterns: list[URLPattern] = [
         f"{_COMPARISONS}<int:pk>/inputs.csv",
         clinical.ComparisonInputs.as_view(),
         name="comparison_inputs",
+    ),
+    path("studies/<str:slug>/analyses/", results.Analyses.as_view(), name="analyses"),
+    path("studies/<str:slug>/analyses/<int:pk>/", results.OneAnalysis.as_view(), name="analysis"),
+    path("studies/<str:slug>/explorations/", results.Explorations.as_view(), name="explorations"),
+    path(
+        "studies/<str:slug>/explorations/<int:pk>/",
+        results.OneExploration.as_view(),
+        name="exploration",
     ),
     path("studies/<str:slug>/gallery/", gallery.Gallery.as_view(), name="gallery"),
     path("studies/<str:slug>/gallery/cases/", gallery.GalleryCases.as_view(), name="gallery_cases"),

@@ -1,0 +1,161 @@
+"""A study's analyses, planned and exploratory. Nothing is reachable while it is blinded."""
+
+from dataclasses import asdict
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView, ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis import actions
+from analysis.exploring.forms import FAILURES, MAX_SEED
+from analysis.findings.exploring import Options
+from analysis.models import Analysis, Exploration, Explored
+from readerstudy.accounts.models import User
+from readerstudy.accounts.permissions import Permission, require
+from readerstudy.jobs.api import JobSerializer
+from readerstudy.stats import FIXED, METHODS
+from studies.models import Study
+from studies.plan import ENDPOINTS, Plan
+from studies.views.access import study_for
+
+
+class AnalysisSummarySerializer(serializers.ModelSerializer[Analysis]):
+    sentence = serializers.CharField(source="results.sentence")
+    exploratory = serializers.BooleanField(source="results.exploratory")
+
+    class Meta:
+        model = Analysis
+        fields = ["id", "job", "made_at", "inputs", "software", "sentence", "exploratory"]
+
+
+class AnalysisSerializer(AnalysisSummarySerializer):
+    stale = serializers.BooleanField(source="is_stale")
+    results = serializers.SerializerMethodField()
+
+    class Meta(AnalysisSummarySerializer.Meta):
+        fields = [*AnalysisSummarySerializer.Meta.fields, "stale", "results", "curves"]
+
+    def get_results(self, analysis: Analysis) -> dict[str, Any]:
+        # It has the truth case by case, which only the gallery's own rule may hand out.
+        return {name: one for name, one in analysis.results.items() if name != "discordance"}
+
+
+class ExploredSerializer(serializers.ModelSerializer[Explored]):
+    stale = serializers.BooleanField(source="is_stale")
+
+    class Meta:
+        model = Explored
+        fields = ["made_at", "inputs", "software", "stale", "findings"]
+
+
+class ExplorationSummarySerializer(serializers.ModelSerializer[Exploration]):
+    class Meta:
+        model = Exploration
+        fields = ["id", "asked_at", "options", "seed"]
+
+
+class ExplorationSerializer(ExplorationSummarySerializer):
+    job = JobSerializer()
+    outcome = ExploredSerializer(allow_null=True)
+
+    class Meta(ExplorationSummarySerializer.Meta):
+        fields = [*ExplorationSummarySerializer.Meta.fields, "job", "outcome"]
+
+
+class QuestionSerializer(serializers.Serializer[Any]):
+    """Whatever is left out is as planned."""
+
+    primary = serializers.ChoiceField(list(ENDPOINTS), required=False)
+    weighted = serializers.BooleanField(required=False)
+    margin = serializers.FloatField(required=False, allow_null=True)
+    prevalence = serializers.FloatField(required=False, allow_null=True)
+    iou = serializers.FloatField(required=False)
+    ai_marks = serializers.IntegerField(required=False)
+    method = serializers.ChoiceField(METHODS, required=False)
+    fixed = serializers.ChoiceField(FIXED, required=False, allow_null=True)
+    run = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=2**31)
+    threshold = serializers.FloatField(required=False, allow_null=True)
+    readers = serializers.ListField(
+        child=serializers.CharField(max_length=10), required=False, max_length=1000
+    )
+    trait = serializers.CharField(required=False, allow_blank=True, max_length=60)
+    first_answers = serializers.BooleanField(required=False)
+    signed_only = serializers.BooleanField(required=False)
+    keep_withdrawn = serializers.BooleanField(required=False)
+    keep_excluded = serializers.BooleanField(required=False)
+    ai_failures = serializers.ChoiceField(list(FAILURES), required=False)
+    resample = serializers.BooleanField(required=False)
+    seed = serializers.IntegerField(required=False, min_value=0, max_value=MAX_SEED)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # A misspelt option would silently give the planned analysis.
+        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
+            raise serializers.ValidationError({unknown[0]: "There is no such option."})
+        return attrs
+
+
+class StudyView(GenericAPIView[Any]):
+    @property
+    def study(self) -> Study:
+        study = study_for(cast(Any, self.request), self.kwargs["slug"])
+        actions.require_unblinded(study)
+        return study
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+
+class Analyses(StudyView, ListAPIView[Analysis]):
+    """The study's planned analyses, newest first."""
+
+    serializer_class = AnalysisSummarySerializer
+
+    def get_queryset(self) -> QuerySet[Analysis]:
+        return self.study.analyses.defer("curves").order_by("-pk")
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        job = actions.start_analysis(study=self.study, by=self.user)
+        return Response(JobSerializer(job).data, status=202)
+
+
+class OneAnalysis(StudyView):
+    serializer_class = AnalysisSerializer
+
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        return Response(AnalysisSerializer(get_object_or_404(self.study.analyses, pk=pk)).data)
+
+
+class Explorations(StudyView, ListAPIView[Exploration]):
+    """The study's exploratory analyses, newest first."""
+
+    serializer_class = ExplorationSummarySerializer
+
+    def get_queryset(self) -> QuerySet[Exploration]:
+        return self.study.explorations.order_by("-pk")
+
+    @extend_schema(request=QuestionSerializer, responses={202: ExplorationSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        study, sent = self.study, QuestionSerializer(data=request.data)
+        require(self.user, Permission.CONCLUDE_STUDY, study.scope)
+        sent.is_valid(raise_exception=True)
+        given = dict(sent.validated_data)
+        plan = {name: given.pop(name, one) for name, one in asdict(Plan(**study.plan)).items()}
+        seed = given.pop("seed", None)
+        options = Options(plan, **given)
+        asked = actions.start_exploration(study=study, options=options, seed=seed, by=self.user)
+        return Response(ExplorationSerializer(asked).data, status=202)
+
+
+class OneExploration(StudyView):
+    serializer_class = ExplorationSerializer
+
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        asked = get_object_or_404(self.study.explorations, pk=pk)
+        return Response(ExplorationSerializer(asked).data)

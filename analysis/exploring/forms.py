@@ -1,0 +1,102 @@
+"""Asks for an exploratory analysis, starting from the plan."""
+
+from typing import Any, cast
+
+from django import forms
+
+from analysis.findings.exploring import Options
+from analysis.sealed import Values
+from readerstudy.stats import FIXED, METHODS
+from studies.protocol_forms import PlanForm
+
+MAX_SEED = 2**32 - 1
+FAILURES = {
+    "": "As planned",
+    "recalled": "Counts as a recall, with the highest score",
+    "cleared": "Counts as normal, with the lowest score",
+    "dropped": "Leaves every comparison",
+}
+METHOD_NAMES = dict(
+    zip(
+        METHODS,
+        (
+            *(f"Obuchowski-Rockette-Hillis, {one}" for one in ("jackknife", "DeLong", "unbiased")),
+            *("Gallas U-statistics", "Gallas U-statistics, maximum likelihood"),
+        ),
+        strict=True,
+    )
+)
+# The fields under each of the page's headings.
+GROUPS = {
+    "What to measure": ("primary", "scale", "margin", "weighted", "prevalence"),
+    "On whom": ("run", "threshold", "trait", "readers"),
+    "Which data": (
+        "first_answers",
+        "signed_only",
+        "keep_withdrawn",
+        "keep_excluded",
+        "ai_failures",
+    ),
+    "Method": ("method", "fixed", "resample", "seed", "iou", "ai_marks"),
+}
+
+
+def _switch(label: str, **more: Any) -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False, **more)
+
+
+class ExplorationForm(PlanForm):
+    run = forms.TypedChoiceField(label="Comparison", coerce=int, empty_value=None, required=False)
+    threshold = forms.FloatField(
+        label="Another threshold for the AI",
+        required=False,
+        help_text="One that was picked after seeing these results flatters the AI.",
+    )
+    trait = forms.ChoiceField(label="Subgroups by", required=False)
+    readers = forms.MultipleChoiceField(
+        required=False, widget=forms.CheckboxSelectMultiple, help_text="Tick none for all."
+    )
+    first_answers = _switch("First-submitted answers")
+    signed_only = _switch("Signed reads only")
+    keep_withdrawn = _switch("Keep withdrawn readers")
+    keep_excluded = _switch("Keep excluded cases")
+    ai_failures = forms.ChoiceField(
+        label="A case that the AI failed on", choices=FAILURES, required=False
+    )
+    method = forms.ChoiceField(choices=METHOD_NAMES, initial="jackknife")
+    fixed = forms.TypedChoiceField(
+        label="Conclude about",
+        choices={"": "Readers and cases in general"} | {one: f"These {one} only" for one in FIXED},
+        empty_value=None,
+        required=False,
+    )
+    resample = _switch("Add a bootstrap interval and a permutation test for each reader")
+    seed = forms.IntegerField(
+        min_value=0, max_value=MAX_SEED, required=False, help_text="Empty for a new one."
+    )
+
+    def adapt(self) -> None:
+        """`current` is the study's stored results."""
+        results: Values = self.current
+        models = [one for one in (results["ai"], *results["models"]) if one]
+        offered = {
+            "run": {"": "As planned"}
+            | {one["run"]: f"{one['name']} against the unaided readers" for one in models},
+            "trait": {"": "None"} | {name: name for name in results["traits"]},
+            "readers": {one["reader"]: one["reader"] for one in results["readers"]},
+        }
+        for name, choices in offered.items():
+            cast(forms.ChoiceField, self.fields[name]).choices = list(choices.items())
+        self.fields["primary"].label, self.fields["primary"].help_text = "Endpoint", ""
+        # The results have keys of these names too.
+        for name in offered:
+            self.initial.pop(name, None)
+        self.initial.pop("seed")
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in names]) for title, names in GROUPS.items()]
+
+    def asked(self) -> tuple[Options, int | None]:
+        given = self.settings()
+        seed = given.pop("seed")
+        return Options(**given), seed
