@@ -32,6 +32,12 @@ def collection_tabs(context: template.RequestContext) -> dict[str, Any]:
         for page, label, under in TABS
         if manages or page in WITHOUT_TRUTH
     ]
+    if manages:
+        # Every page of `scoring` that has these tabs lies under this one.
+        ai = reverse("scoring:collection", args=[scope.slug])
+        tabs.append((ai, "AI", match.app_name == "scoring"))
+        clinic = reverse("analysis:clinical", args=[scope.slug])
+        tabs.append((clinic, "AI against the clinic", request.path.startswith(clinic)))
     tabs += [
         (reverse("accounts:team", args=[scope.pk]), "Team", False),
         (reverse("audit:trail", args=[scope.pk]), "Audit trail", False),
