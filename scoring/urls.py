@@ -12,6 +12,6 @@ urlpatterns = [
     path("collections/<str:slug>/ai/override/", overrides.in_collection, name="override"),
     path("collections/<str:slug>/ai/points/", include("scoring.points.urls")),
     path("scorers/mammoscreen/", include("scoring.pretrained.urls")),
-    path("collections/<str:slug>/ai/training/", include("scoring.training.urls")),
-    path("collections/<str:slug>/ai/results/", include("scoring.imported.urls")),
+    path("collections/<str:slug>/ai/trainings/", include("scoring.training.urls")),
+    path("collections/<str:slug>/ai/imported/", include("scoring.imported.urls")),
 ]

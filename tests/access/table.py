@@ -152,6 +152,14 @@ api:mammoscreen                     NALCBZIM  -
 api:mammoscreen_download            -         !A
 api:mammoscreen_folder              -         A
 
+scoring:trainings                   LB        =
+scoring:training                    LB        =
+scoring:model_card                  LB        =
+api:trainings                       LB        =
+api:training                        LB        -
+api:training_cancel                 -         !LB
+api:training_resume                 -         LB
+
 viewer:preview_study                CBI       -
 viewer:preview_study_image          CBI       -
 viewer:preview_study_small_image    CBI       -

@@ -29,6 +29,7 @@ from studies.actions.signing import unblind_study
 from studies.sampling import Design
 from tests import cast
 from tests.routes import routes
+from tests.scoring.ensemble import trainings
 from tests.viewer.conftest import read
 from viewer import preview
 
@@ -121,6 +122,7 @@ class World:
     def _fill_library(self, collection, cora):
         self.run = open_import(collection=collection, by=cora)
         add_table(run=self.run, name="t.csv", data=b"patient,outcome\n1,cancer", by=cora)
+        self.training = trainings.on_record(collection, cora)
         self.cohort = make_cohort(
             collection=collection, name="All", design=CohortDesign(), seed="1", by=cora
         )
@@ -152,6 +154,7 @@ class World:
         }
         parameters = dict(routes())[name]
         address = reverse(name, kwargs={parameter: values[parameter] for parameter in parameters})
+        address = address.replace(f"/collections/{study.scope.slug}/", "/collections/screening/")
         # An id is of the kind that the word before it names.
         before, marker, after = address.partition("/987654321/")
         return f"{before}/{self._pk(before.split('/')[-1])}/{after}" if marker else address
@@ -168,6 +171,7 @@ class World:
             "images": self.exam.images.earliest("pk"),
             "imports": self.run,
             "cohorts": self.cohort,
+            "trainings": self.training,
             "ai": study.ai.run,
             "flags": self.flag,
             "reads": self.query.read,
