@@ -10,6 +10,7 @@ COMMANDS = {
     "worker": "run a worker alone, on Redis",
     "setup": "create or upgrade the database; print the first administrator's link",
     "import_cases": "import images and tables into a collection",
+    "score": "list the scorers, or run one over a collection or a study",
     "train": "train the three-model ensemble on a collection",
     "analyze": "analyse a table of reads",
     "export": "write a study's archive",

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 api = [path("", include(f"{app}.api.urls")) for app in ("scoring", "studies", "analysis")]
+api.append(path("jobs/", include("readerstudy.jobs.api")))
 
 urlpatterns = [
     path("", include("readerstudy.accounts.urls")),

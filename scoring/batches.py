@@ -25,23 +25,26 @@ MAX_CAUSE_CHARACTERS = 500
 
 @dataclass
 class Batch:
+    cases: Sequence[CaseInput]
+    # It grows while the scorer works.
+    results: list[Result] = field(default_factory=list)
     # The columns of each case's `Score`; none if there is an error.
     rows: list[dict[str, Any]] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
     error: Exception | None = None
 
 
-def score_batch(scorer: Scorer, cases: Sequence[CaseInput], cancelled: Callable[[], bool]) -> Batch:
-    batch = Batch()
+def score_batch(scorer: Scorer, batch: Batch, cancelled: Callable[[], bool]) -> None:
     try:
-        results = list(scorer.score(cases, cancelled=cancelled, log=batch.log.append))
-        batch.rows = _rows(cases, results)
+        results = scorer.score(batch.cases, cancelled=cancelled, log=batch.log.append)
+        for result in results:
+            batch.results.append(result)
+        batch.rows = _rows(batch.cases, batch.results)
     except ScorerError as error:
         batch.error = RefusedError(str(error))
     except Exception as error:
         # Raised again once the log is stored.
         batch.error = error
-    return batch
 
 
 def stored_case(case: dict[str, Any]) -> CaseInput:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import Any
 
@@ -22,7 +22,6 @@ from scoring.offer import Offer
 IMAGE_FACTS = ("sha256", "side", "view", "hanging", "spacing")
 # Exams for each transaction, while a collection is listed.
 PAGE = 1000
-STAGE = "scoring cases"
 
 
 def case_input(code: str, age: int | None, images: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -36,8 +35,8 @@ def exams_in(collection: Collection, splits: Sequence[str]) -> QuerySet[Exam]:
     return exams.filter(patient__split__in=splits) if splits else exams
 
 
-def prepare(claim: Claim, run: ScoringRun, offer: Offer) -> None:
-    """Make the chunks that are missing. Any number of workers may do so at once."""
+def prepare(claim: Claim, run: ScoringRun, offer: Offer) -> int:
+    """Make the missing chunks, and count the cases. Any number of workers may do so at once."""
     if run.scope.kind == Scope.Kind.COLLECTION:
         _list_collection(claim, run, offer)
     with claim.batch():
@@ -46,9 +45,16 @@ def prepare(claim: Claim, run: ScoringRun, offer: Offer) -> None:
             scored = set(run.scores.values_list("case", flat=True))
             todo = [case for case in run.inputs if case["case"] not in scored]
             _add(run, todo, _size(offer, len(todo)))
-        done = run.scores.count()
         left = run.chunks.filter(done=False).aggregate(cases=Sum("size", default=0))["cases"]
-        claim.progress(STAGE, done, done + left, now=True)
+        total: int = run.scores.count() + left
+        report(claim, run, total)
+    return total
+
+
+def report(claim: Claim, run: ScoringRun, total: int) -> None:
+    """The progress of all workers together."""
+    left = run.chunks.filter(done=False).aggregate(cases=Sum(F("size") - F("passed"), default=0))
+    claim.progress("scoring cases", total - left["cases"], total, now=True)
 
 
 def _size(offer: Offer, cases: int) -> int:
@@ -114,6 +120,20 @@ def seal(run: ScoringRun) -> tuple[int, str]:
     return cases, hashed.hexdigest()
 
 
+def chunks_hold_what_was_sealed() -> Iterator[str]:
+    """For `verify`: a chunk is an ordinary row, and decides which images get a case's score."""
+    for pk in ScoringRun.objects.order_by("pk").values_list("pk", flat=True):
+        run = ScoringRun.objects.get(pk=pk)
+        if listing := Listing.objects.filter(run=run).first():
+            whole = seal(run) == (listing.cases, listing.sha256)
+        else:
+            sealed = {case["case"]: case for case in run.inputs}
+            held = run.chunks.values_list("inputs", flat=True).iterator(20) if sealed else ()
+            whole = all(sealed.get(case["case"]) == case for inputs in held for case in inputs)
+        if not whole:
+            yield f"In {run.scope}, the cases of scoring run {run.pk} were altered."
+
+
 def free(run: ScoringRun) -> QuerySet[Chunk]:
     """Those that nobody has in hand, or whose worker has fallen silent."""
     unheld = Q(heartbeat=None) | Q(heartbeat__lt=timezone.now() - SILENCE)
@@ -130,19 +150,19 @@ def take(run: ScoringRun) -> Chunk | None:
                 f"{MAX_STALLS} workers died on the same cases, perhaps for lack of memory. "
                 "Look at the workers' logs, then resume."
             )
-        mine = {"attempt": chunk.attempt + 1, "heartbeat": timezone.now()}
+        mine = {"attempt": chunk.attempt + 1, "heartbeat": timezone.now(), "passed": 0}
         if _held(chunk).update(**mine, deaths=F("deaths") + int(died)):
             chunk.attempt += 1
             return chunk
     return None
 
 
-def renew(chunk: Chunk) -> None:
-    _held(chunk).update(heartbeat=timezone.now())
+def renew(chunk: Chunk, passed: int) -> None:
+    _held(chunk).update(heartbeat=timezone.now(), passed=min(passed, chunk.size))
 
 
 def give_back(chunk: Chunk) -> None:
-    _held(chunk).update(heartbeat=None)
+    _held(chunk).update(heartbeat=None, passed=0)
 
 
 def finish(chunk: Chunk) -> bool:

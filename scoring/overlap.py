@@ -19,6 +19,7 @@ from scoring.models.runs import MAY_SCORE
 from scoring.offer import Offer
 from scoring.registry import identity_of, offer_named
 
+ACTION = "overlap overridden"
 MEANING = (
     "I know that this model may have learned from these very images, so that its accuracy on "
     "them may be overstated, and I allow its use for the reason given."
@@ -74,8 +75,7 @@ class Overlap:
             return ""
         return (
             f"{self.scorer} was trained on {' and '.join(sets)}, from which this collection's "
-            f"images come. Use another model, or sign an override on the {self.scope.kind}'s AI "
-            "page."
+            "images come. Use another model, or sign an override in the browser."
         )
 
     def require_cleared(self) -> list[Override]:
@@ -123,7 +123,7 @@ def sign_override(
     )
     trail.record(
         scope,
-        "overlap overridden",
+        ACTION,
         by=by,
         subject=overlap.scorer,
         new={"model": overlap.model, "sets": sets, "signed by": by.name, "meaning": MEANING},

@@ -3,7 +3,9 @@
 from functools import cached_property
 
 from readerstudy.jobs.models import Job
-from studies import composition, progress, protocol, protocol_text
+from scoring.overlap import Overlap
+from scoring.views.overrides import override_url
+from studies import ai_rules, ai_state, composition, progress, protocol, protocol_text
 from studies.actions import opening, signing
 from studies.feasibility import plan_warnings, study_ai
 from studies.models import AttachedRun, Release, Sample, Signature, Study, TrainingSet
@@ -89,6 +91,20 @@ class Checklist:
         return self.study.ai
 
     @cached_property
+    def ai_obstacles(self) -> list[str]:
+        if self.is_draft:
+            return ai_rules.draft_obstacles(self.study)
+        return [overlap.obstacle() for overlap, _ in self._overlaps]
+
+    @cached_property
+    def _overlaps(self) -> list[tuple[Overlap, dict[str, str | int]]]:
+        return ai_state.unsigned_overlaps(self.study)
+
+    @cached_property
+    def override_url(self) -> str:
+        return override_url(self.study.scope, **self._overlaps[0][1]) if self._overlaps else ""
+
+    @cached_property
     def scoring(self) -> Job | None:
         return self.attached.run.job if self.attached and self.attached.run else None
 
@@ -112,7 +128,7 @@ class Checklist:
             "sample": self.sample is not None and not self.sample_obstacles,
             "form": self.sample is not None and not self.unapproved,
             "readers": len(self.readers) >= self.study.blocks,
-            "ai": bool(self.study.scorer) if self.is_draft else scored,
+            "ai": (bool(self.study.scorer) if self.is_draft else scored) and not self.ai_obstacles,
             "plan": not self.plan_warnings,
             "open": not self.is_draft,
             "release": not self.study.is_aided or Release.objects.filter(study=self.study).exists(),
@@ -128,6 +144,6 @@ class Checklist:
         passed = {"plan"}
         if self.done["lock"]:
             passed |= {"readers", "ai", "release"}
-        elif self.is_draft and not self.study.is_aided:
+        elif self.is_draft and not (self.study.is_aided or self.ai_obstacles):
             passed.add("ai")
         return next((s for s, done in self.done.items() if not (done or s in passed)), None)

@@ -9,8 +9,8 @@ from django.core.exceptions import ValidationError
 
 from readerstudy.audit.canonical import digest
 from readerstudy.errors import RefusedError
-from scoring.registry import identity_of, usable_offer
-from studies import form, questions, scheduling
+from scoring.registry import identity_of
+from studies import ai_rules, form, questions, scheduling
 from studies.models import Profile, Sample, Study
 from studies.plan import Plan
 
@@ -83,7 +83,7 @@ def _stored(study: Study, name: str, value: Any) -> Any:
         return sorted(set(value))
     field: Any = Study._meta.get_field(name)
     if name == "scorer" and value:
-        identity_of(usable_offer(value, study.collection).scorer)
+        identity_of(ai_rules.offer_for(study, value).scorer)
     try:
         value = field.clean(value, study)
         if isinstance(value, float) and not math.isfinite(value):

@@ -33,10 +33,10 @@ def run_delivered(job_id: int) -> None:
 def deliver(job: Job) -> None:
     """Send the id once the transaction commits."""
     if not _caller_runs.get():
-        transaction.on_commit(lambda: _send(job))
+        transaction.on_commit(lambda: send(job))
 
 
-def _send(job: Job) -> None:
+def send(job: Job) -> None:
     try:
         run_delivered.apply_async((job.pk,), queue=kind_named(job.kind).queue, retry=False)
     except OperationalError:

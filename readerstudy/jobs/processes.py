@@ -24,7 +24,7 @@ class Children:
     def __init__(self) -> None:
         self.size = min(cores(), 16)
         self._pool = ProcessPoolExecutor(
-            self.size, multiprocessing.get_context("spawn"), initializer=_follow_parent
+            self.size, multiprocessing.get_context("spawn"), initializer=follow_parent
         )
 
     def __enter__(self) -> "Children":
@@ -37,7 +37,7 @@ class Children:
         """Results in order. Only a few items are in flight, so memory does not grow with them."""
         waiting: deque[Future[Result]] = deque()
         for item in items:
-            with _interrupts_held():
+            with interrupts_held():
                 waiting.append(self._pool.submit(function, item))
             if len(waiting) >= 4 * self.size:
                 yield waiting.popleft().result()
@@ -46,7 +46,7 @@ class Children:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def interrupts_held() -> Iterator[None]:
     """A child started now inherits this, so Ctrl+C cannot make it print a traceback as it loads."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
@@ -58,7 +58,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(5)  # readers come first

@@ -21,8 +21,11 @@ def progress_bar() -> Progress:
     return Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True))
 
 
-def run_in_terminal(job: Job, title: str) -> None:
-    """Run the job in this process. Raises RefusedError unless it succeeds."""
+def run_in_terminal(job: Job, title: str, *, work: bool = True) -> None:
+    """Run the job in this process, or without `work` only watch it.
+
+    Raises RefusedError unless it succeeds.
+    """
     ended = threading.Event()
     with progress_bar() as bar:
         task = bar.add_task(title, total=None)
@@ -42,7 +45,7 @@ def run_in_terminal(job: Job, title: str) -> None:
             watcher.start()
         try:
             # The loop goes round only if a worker took the job over.
-            while _run(job).is_active:
+            while _run(job, work).is_active:
                 time.sleep(0.5)
         finally:
             ended.set()
@@ -53,10 +56,11 @@ def run_in_terminal(job: Job, title: str) -> None:
         bar.update(task, description=title, completed=1, total=1)
 
 
-def _run(job: Job) -> Job:
-    run_job(job.pk)
+def _run(job: Job, work: bool) -> Job:
+    if work:
+        run_job(job.pk)
     job.refresh_from_db()
-    if job.state == Job.State.RUNNING and kind_named(job.kind).shared:
+    if work and job.state == Job.State.RUNNING and kind_named(job.kind).shared:
         # Behind a silent job there is nobody, so it is this command's to finish or to fail.
         others = timezone.now() - job.heartbeat < SILENCE
         run_claim(Claim(job, joined=others), alone=True)

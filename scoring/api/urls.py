@@ -1,11 +1,10 @@
 from django.urls import path
 
-from scoring.api import imported, points, pretrained, training
+from scoring.api import imported, points, pretrained, runs, scorers, training
 
 _TRAININGS = "collections/<str:slug>/trainings/"
 _POINTS = "collections/<str:slug>/points/"
-from scoring.api import runs, scorers
-_RESULTS = "collections/<str:slug>/results/"
+_RESULTS = "collections/<str:slug>/imported/"
 
 urlpatterns = [
     path("scorers/", scorers.Scorers.as_view(), name="scorers"),

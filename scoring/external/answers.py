@@ -40,6 +40,9 @@ def read_results(folder: Path, batch: Batch) -> Iterator[Result]:
 
 
 def _read(path: Path, *columns: str) -> Table:
+    # A link could lead out of a container to the site's files, and a pipe would never end.
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        raise TableError(f"{path.name} is not a plain file.")
     table = read_table(path, known=columns)
     if absent := [column for column in columns if column not in table]:
         raise TableError(f"{table.name} has no column {absent[0]}. It needs {', '.join(columns)}.")

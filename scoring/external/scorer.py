@@ -1,6 +1,6 @@
 """A scorer that is any program: a folder of images goes in, and tables of scores come out.
 
-The folders' layout is a promise to users, and docs/scoring.md describes it.
+The folders' layout is a promise to users, and docs/external-scorers.md describes it.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +28,7 @@ from scoring.external.process import run_command
 
 # All that a command inherits. The server's own environment holds its database and keys.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "SYSTEMROOT", "CUDA_VISIBLE_DEVICES")
+_LARGE_BYTES = 32 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -128,5 +130,18 @@ def example_scorer() -> ExternalScorer:
 
 
 def _hash_file(path: Path | str) -> str:
+    """Weights are hashed once, since the identity is asked for at every batch and on pages."""
+    facts = Path(path).stat()
+    if facts.st_size < _LARGE_BYTES:
+        return _hash(path)
+    return _remembered_hash(path, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+
+
+@lru_cache(maxsize=256)
+def _remembered_hash(path: Path | str, *_facts: int) -> str:
+    return _hash(path)
+
+
+def _hash(path: Path | str) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from cases.models import Collection
 from readerstudy.accounts.models import Scope
 from readerstudy.accounts.permissions import Permission
 from readerstudy.audit.models import Record
@@ -55,6 +56,10 @@ class ScoringRun(Record):
         return Job.objects.get(kind=JOB, scope=self.scope_id, subject_id=self.pk)
 
     @property
+    def collection(self) -> Collection:
+        return (self.scope.parent or self.scope).collection
+
+    @property
     def is_finished(self) -> bool:
         """Each of its cases has a `Score`, and nothing can be added."""
         return self.job.state == Job.State.DONE
@@ -70,6 +75,8 @@ class Chunk(models.Model):
     attempt = models.PositiveIntegerField(default=0)
     # None while nobody has it.
     heartbeat = models.DateTimeField(null=True)
+    # Cases that its worker has got through so far, for the progress bar alone.
+    passed = models.PositiveIntegerField(default=0)
     # Workers that fell silent with it in hand.
     deaths = models.PositiveSmallIntegerField(default=0)
     # Like `ScoringRun.inputs`.
@@ -119,6 +126,9 @@ class Score(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("run", "case", name="one_score_per_case")]
+        indexes = [
+            models.Index(fields=["run", "case"], condition=models.Q(score=None), name="failures")
+        ]
 
 
 class RunLog(models.Model):

@@ -8,7 +8,7 @@ from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
 from readerstudy.jobs.models import Job
-from studies import exposure, protocol, scheduling
+from studies import ai_rules, exposure, protocol, scheduling
 from studies.actions.ai import score_study
 from studies.actions.copying import copy_cases
 from studies.actions.queues import enrol
@@ -34,7 +34,7 @@ def obstacles(study: Study) -> list[str]:
     found += exposure.conflicts(study, readers)
     if study.is_aided and not study.scorer:
         found.append("Choose the AI that aids the readers.")
-    return found
+    return found + ai_rules.draft_obstacles(study)
 
 
 def sample_obstacles(study: Study, sample: Sample | None) -> list[str]:
@@ -75,6 +75,7 @@ def open_study(*, study: Study, seen: int | None = None, by: Actor) -> Job:
         *(Round.objects.create(study=study, number=number) for number in rounds),
         *copy_cases(study, sample),
     ]
+    point = ai_rules.point_in_use(study)
     study.state = Study.State.OPEN
     study.save(update_fields=["state"])
     details = {"state": study.state, "protocol": frozen.version, "cases": len(sample.exam_codes)}
@@ -82,5 +83,5 @@ def open_study(*, study: Study, seen: int | None = None, by: Actor) -> Job:
     trail.record(study.scope, "study opened", by=by, old=old, new=details, records=records)
     enrol(study, [grant.user for grant in reader_grants(study)], by)
     if study.scorer:
-        score_study(study=study, scorer=study.scorer, threshold=study.threshold, by=by)
+        score_study(study=study, scorer=study.scorer, threshold=study.threshold, point=point, by=by)
     return start_job(kind="image preparation", scope=study.scope, subject_id=study.pk, by=by)

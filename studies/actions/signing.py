@@ -112,6 +112,8 @@ def lock_checks(study: Study, rows: list[Progress]) -> dict[str, list[str]]:
         scoring.append("The AI is still scoring.")
     elif (ai := study.ai) and ai.run and ai.run.job.is_stopped:
         scoring.append("The AI's run is unfinished: resume it, use another, or go without.")
+    elif not all(one.run.is_finished for one in study.compared):
+        scoring.append("A compared model's run is unfinished: resume it, or stop comparing it.")
     return {
         "Every read is signed": signing,
         "Every flag is decided": ["A flagged case awaits a decision."] * flagged,

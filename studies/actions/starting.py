@@ -16,7 +16,8 @@ from readerstudy.accounts.models import Scope, slug_of
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
-from studies import protocol, scheduling
+from studies import ai_rules, protocol, scheduling
+from studies.actions.ai import choose_ai
 from studies.actions.design import add_site, create_study, edit_draft
 from studies.actions.drawing import draw_sample, draw_training
 from studies.feasibility import study_ai
@@ -80,7 +81,8 @@ def clone_study(*, source: Study, name: str, by: Actor) -> Started:
         add_site(study=study, name=site.name, by=by)
     scorer, threshold = study_ai(source)
     try:
-        edit_draft(study=study, scorer=scorer, threshold=threshold, by=by)
+        point = ai_rules.point_in_use(source)
+        choose_ai(study=study, scorer=scorer, threshold=threshold, point=point, by=by)
     except RefusedError as refusal:
         left.append(f"The AI is not chosen. {refusal}")
     draws: list[tuple[Callable[..., object], str, Any]] = [

@@ -11,7 +11,7 @@ from cases.presentation import MAX_PRIORS
 from readerstudy.accounts.models import Scope
 from readerstudy.audit.models import Record
 from readerstudy.errors import RefusedError
-from scoring.models import ScoringRun
+from scoring.models import OperatingPoint, ScoringRun
 from studies import scheduling
 from studies.plan import Plan
 
@@ -73,6 +73,8 @@ class Study(models.Model):
     # The AI that starts to score when the study opens, and its recall threshold.
     scorer = models.CharField(max_length=100, blank=True)
     threshold = models.FloatField(null=True, blank=True)
+    # What a draft's threshold was taken from. The opening passes it on to the `AttachedRun`.
+    point = models.ForeignKey(OperatingPoint, models.PROTECT, null=True, related_name="+")
     # The fields of `plan.Plan`.
     plan = models.JSONField(default=default_plan)
 
@@ -108,10 +110,16 @@ class Study(models.Model):
         latest = self.attached_runs.select_related("run").defer("run__inputs").order_by("pk").last()
         return latest if latest and latest.run else None
 
+    @property
+    def compared(self) -> list["ComparedRun"]:
+        """The models that are set beside the AI now, each by its latest row."""
+        rows = self.compared_runs.select_related("run").defer("run__inputs").order_by("pk")
+        return [row for row in {row.run_id: row for row in rows}.values() if row.active]
+
     def hold(self, *states: str) -> None:
         """Wait for other changes to the study, then refuse unless it is in one of `states`."""
         self.scope.hold()
-        self.refresh_from_db(fields=["state", "unblinded", *self.DRAFT_FIELDS])
+        self.refresh_from_db(fields=["state", "unblinded", "point", *self.DRAFT_FIELDS])
         if self.state not in states:
             raise WrongStateError(
                 {
