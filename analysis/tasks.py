@@ -11,6 +11,7 @@ from analysis.models import Analysis, Exploration, Explored, Export
 from analysis.results import analyse
 from analysis.sealed import changes_results
 from analysis.snapshot import Snapshot
+from analysis.upload import job as _table_job  # noqa: F401 (it declares its own kind)
 from readerstudy.accounts.permissions import Permission
 from readerstudy.audit import trail
 from readerstudy.jobs.claim import Claim

@@ -13,5 +13,7 @@ one_study = [
 app_name = "analysis"
 urlpatterns = [
     path("collections/<str:slug>/clinic/", include("analysis.clinical.urls")),
+    path("statistics/power/", include("analysis.power.urls")),
+    path("statistics/analyse/", include("analysis.upload.urls")),
     path("studies/<str:slug>/", include(one_study)),
 ]

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from analysis.api import clinical, gallery, results
+from analysis.api import clinical, gallery, power, results, uploads
 
 _COMPARISONS = "collections/<str:slug>/comparisons/"
 
@@ -25,6 +25,11 @@ urlpatterns: list[URLPattern] = [
         results.OneExploration.as_view(),
         name="exploration",
     ),
+    path("power/", power.Power.as_view(), name="power"),
+    path("tables/", uploads.Tables.as_view(), name="tables"),
+    path("tables/<int:pk>/", uploads.Table.as_view(), name="table"),
+    path("tables/<int:pk>/analyses/", uploads.TableAnalyses.as_view(), name="table_analyses"),
+    path("table-analyses/<int:pk>/", uploads.OneTableAnalysis.as_view(), name="table_analysis"),
     path("studies/<str:slug>/gallery/", gallery.Gallery.as_view(), name="gallery"),
     path("studies/<str:slug>/gallery/cases/", gallery.GalleryCases.as_view(), name="gallery_cases"),
     path(

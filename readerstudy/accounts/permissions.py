@@ -78,6 +78,12 @@ def require(by: Actor, permission: Permission, scope: Scope) -> None:
         raise NotAllowedError
 
 
+def require_manager(by: Actor) -> None:
+    """For tools that belong to no scope: any role but a reader's will do."""
+    if not isinstance(by, Console) and not by.grants.current().exclude(role=Role.READER).exists():
+        raise NotAllowedError
+
+
 def overseen_by(by: Actor) -> QuerySet[Scope]:
     if P.OVERSEE in permissions_of(by, Scope.site()):
         return Scope.objects.all()

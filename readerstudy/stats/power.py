@@ -48,7 +48,7 @@ class Power:
 
     def sentence(self) -> str:
         size = f"{counted(self.readers, 'reader')} and {self.cases:,} cases"
-        return f"With {size}, the power is {_percent(self.power)}."
+        return f"With {size}, the power is {percent(self.power)}."
 
     def as_dict(self) -> dict[str, Any]:
         return {"sentence": self.sentence(), **asdict(self)}
@@ -73,7 +73,7 @@ class SampleSize:
 
     def sentence(self) -> str:
         start = f"With {counted(self.readers, 'reader')}"
-        target, power = f"{100 * self.target:g}%", _percent(self.power)
+        target, power = f"{100 * self.target:g}%", percent(self.power)
         if self.cases:
             return f"{start}, {target} power needs {self.cases:,} cases, which give {power}."
         if self.power > self.target:
@@ -167,8 +167,10 @@ class PowerPlan:
         readers = self._readers(readers)
         if cases is None:
             _, most = self._peak(readers)
-            last = max(self._first(readers, 0.98 * most) or MAX_CASES, 10 * self._fewest)
-            cases = np.unique(np.linspace(self._fewest, min(last, MAX_CASES), _CURVE_POINTS) // 1)
+            last = max(self._first(readers, 0.98 * most) or MAX_CASES, 10 * self.fewest_cases)
+            cases = np.unique(
+                np.linspace(self.fewest_cases, min(last, MAX_CASES), _CURVE_POINTS) // 1
+            )
         sizes = [self._cases(size) for size in cases]
         power = self._power(readers, np.array(sizes, dtype=float))
         return PowerCurve(readers, sizes, power.tolist(), self.description, self._notes(readers))
@@ -185,7 +187,7 @@ class PowerPlan:
                     "With many more cases the power falls below the target again, as the test "
                     "loses degrees of freedom. One more reader is the safer plan."
                 )
-            if cases == self._fewest:
+            if cases == self.fewest_cases:
                 notes.append("Fewer cases would leave too few in a class for a test.")
         else:
             best, power = self._peak(readers)
@@ -198,7 +200,8 @@ class PowerPlan:
         return self.effect + (self.margin or 0)
 
     @property
-    def _fewest(self) -> int:
+    def fewest_cases(self) -> int:
+        """With fewer, a class of some block is too small for a test."""
         return min(self.variability.fewest_cases * self.blocks, MAX_CASES)
 
     def _readers(self, readers: int) -> int:
@@ -213,7 +216,7 @@ class PowerPlan:
         return readers
 
     def _cases(self, cases: int) -> int:
-        return require_count("cases", cases, self._fewest, MAX_CASES)
+        return require_count("cases", cases, self.fewest_cases, MAX_CASES)
 
     def _notes(self, readers: int) -> list[str]:
         notes = list(self.variability.notes)
@@ -262,7 +265,7 @@ class PowerPlan:
         More cases shrink the variance but also Hillis's degrees of freedom, so with few readers
         the power can peak and then fall.
         """
-        low, high = self._fewest, MAX_CASES
+        low, high = self.fewest_cases, MAX_CASES
         while True:
             sizes = _spread(low, high)
             power = self._power(readers, sizes)
@@ -277,7 +280,7 @@ class PowerPlan:
 
     def _first(self, readers: int, target: float) -> int | None:
         """The fewest cases that reach the target."""
-        low, high = self._fewest, self._peak(readers)[0] or MAX_CASES
+        low, high = self.fewest_cases, self._peak(readers)[0] or MAX_CASES
         while True:
             sizes = _spread(low, high)
             reached = self._power(readers, sizes) >= target
@@ -314,6 +317,6 @@ def _beyond_critical(shift: Floats, df: Floats, alpha: float) -> Floats:
     return chance
 
 
-def _percent(power: float) -> str:
+def percent(power: float) -> str:
     """Rounded down, so that a near miss never reads as the target."""
     return "over 99.9%" if power > 0.999 else f"{math.floor(1000 * power + 1e-6) / 10:.1f}%"

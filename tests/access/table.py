@@ -142,6 +142,20 @@ analysis:gallery_thumbnail          team      =
 api:gallery                         team      -
 api:gallery_cases                   team      -
 api:gallery_case                    team      -
+analysis:power                      NALCBZIM  =
+analysis:power_curve                NALCBZIM  =
+api:power                           NALCBZIM  -
+analysis:upload                     NALCBZIM  =
+analysis:table_analysis             B         !B
+analysis:table_progress             B         =
+analysis:table_json                 B         =
+analysis:table_figure               B         =
+analysis:delete_table               -         !B
+analysis:delete_table_analysis      -         !B
+api:tables                          NALCBZIM  =
+api:table                           B         -
+api:table_analyses                  B         =
+api:table_analysis                  B         -
 analysis:exports                    A         !A
 analysis:download                   -         !A
 

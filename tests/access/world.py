@@ -3,11 +3,14 @@
 from copy import deepcopy
 from functools import cache
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
 from analysis.actions import start_export
+from analysis.table_analysis import Options as TableOptions
+from analysis.upload.actions import upload_table
 from cases.actions import create_collection
 from cases.importing.actions import add_table, open_import
 from cases.models import Outcome
@@ -28,6 +31,7 @@ from studies.actions.readers import add_reader, withdraw_reader
 from studies.actions.signing import unblind_study
 from studies.sampling import Design
 from tests import cast
+from tests.analysis.uploads import simulated_csv
 from tests.routes import routes
 from tests.scoring.ensemble import trainings
 from tests.viewer.conftest import read
@@ -99,6 +103,9 @@ class World:
         cast.read_all(self.crossover, rita)
         self._follow_up(study, rita, cora)
         self._fill_library(collection, cora)
+        reads = SimpleUploadedFile("reads.csv", simulated_csv())
+        self.upload = upload_table(file=reads, options=TableOptions(), by=cora)
+        cast.finish(self.upload.job)
         ravi = people["O"]
         vouching.name_colleagues(usernames=["moe"], confirmation=cast.confirmed(ravi), by=ravi)
         _, self.invitation = invite(username="new", name="N", identity_check="-", by=people["A"])
@@ -149,6 +156,7 @@ class World:
             "position": 4 if short in ("read", "flag") else 2,
             "key": preview._key(first),
             "index": 0,
+            "plot": "roc",
             "number": 1,
             "pk": 987654321,
         }
@@ -178,6 +186,8 @@ class World:
             "queries": self.query,
             "results": study.analyses.earliest("pk"),
             "exports": self.export,
+            "tables": self.upload.table,
+            "table-analyses": self.upload,
         }[kind].pk
 
     def _form(self, name, role):

@@ -1,0 +1,51 @@
+"""Power and sample size. Nothing is stored."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from analysis.api.plain import serializer_of
+from analysis.power.answer import answer
+from analysis.power.question import Question, pilot_of
+from readerstudy.accounts.permissions import require_manager
+
+PowerQuestionSerializer = serializer_of(Question, "PowerQuestionSerializer")
+
+
+class PowerRowSerializer(serializers.Serializer[Any]):
+    readers = serializers.IntegerField()
+    cases_needed = serializers.IntegerField(allow_null=True)
+    power = serializers.ListField(child=serializers.FloatField())
+
+
+class PowerAnswerSerializer(serializers.Serializer[Any]):
+    sentence = serializers.CharField()
+    methods = serializers.CharField()
+    notes = serializers.ListField(child=serializers.CharField())
+    reachable = serializers.BooleanField()
+    effect = serializers.FloatField()
+    sample_size = serializers.DictField()
+    planned = serializers.DictField(allow_null=True)
+    variability = serializers.DictField()
+    curves = serializers.ListField(child=serializers.DictField())
+    columns = serializers.ListField(child=serializers.IntegerField())
+    rows = PowerRowSerializer(many=True)
+    comparisons = serializers.ListField(child=serializers.CharField())
+
+
+class Power(APIView):
+    @extend_schema(parameters=[PowerQuestionSerializer], responses=PowerAnswerSerializer)
+    def get(self, request: Any) -> Response:
+        """The cases that reach a target power, with power curves and a table of sizes."""
+        require_manager(request.user)
+        given = {name: value for name, value in request.query_params.items() if value}
+        asked = PowerQuestionSerializer(data=given)
+        asked.is_valid(raise_exception=True)
+        question = Question(**asked.validated_data)
+        pilot = pilot_of(question, request.user)
+        keys = [one["key"] for one in pilot.comparisons] if pilot else []
+        found = {**answer(question, pilot).as_dict(), "comparisons": keys}
+        return Response(PowerAnswerSerializer(found).data)

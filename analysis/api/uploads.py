@@ -1,0 +1,119 @@
+"""A person's own uploaded tables, and their analyses."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.response import Response
+
+from analysis.api.plain import serializer_of
+from analysis.models import TableAnalysis, UploadedTable
+from analysis.table_analysis import Options
+from analysis.upload import actions
+from readerstudy.accounts.permissions import require_manager
+
+TableOptionsSerializer = serializer_of(Options, "TableOptionsSerializer")
+
+
+class TableUploadSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField()
+    options = serializers.JSONField(required=False, help_text="TableOptions, as JSON.")
+
+
+class UploadedTableSerializer(serializers.ModelSerializer[UploadedTable]):
+    class Meta:
+        model = UploadedTable
+        fields = ("id", "name", "sha256", "size", "uploaded_at")
+
+
+class TableAnalysisSerializer(serializers.ModelSerializer[TableAnalysis]):
+    table = UploadedTableSerializer()
+    state = serializers.CharField(help_text="queued, running, done, refused, failed or cancelled.")
+    started_at = serializers.DateTimeField(source="job.created_at")
+    seed = serializers.IntegerField(
+        default=None, allow_null=True, help_text="Null: no method here draws random numbers."
+    )
+
+    class Meta:
+        model = TableAnalysis
+        fields: tuple[str, ...] = (
+            *("id", "table", "options", "state", "started_at"),
+            *("software", "seed", "sentence", "problem"),
+        )
+
+
+class TableResultSerializer(TableAnalysisSerializer):
+    result = serializers.DictField(
+        source="found.result", allow_null=True, help_text="What `analyze --json` prints."
+    )
+
+    class Meta(TableAnalysisSerializer.Meta):
+        fields = (*TableAnalysisSerializer.Meta.fields, "result")
+
+
+def _options(given: Any) -> Options:
+    asked = TableOptionsSerializer(data=given)
+    asked.is_valid(raise_exception=True)
+    return Options(**asked.validated_data)
+
+
+class _OwnTables(generics.GenericAPIView[UploadedTable]):
+    request: Any
+    queryset = UploadedTable.objects.none()
+    serializer_class = UploadedTableSerializer
+
+    def get_queryset(self) -> QuerySet[UploadedTable]:
+        return actions.tables_of(self.request.user).order_by("-pk")
+
+
+class Tables(_OwnTables, generics.ListAPIView[UploadedTable]):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=TableUploadSerializer, responses={202: TableAnalysisSerializer})
+    def post(self, request: Any) -> Response:
+        """Upload a table of reads, and start its first analysis."""
+        require_manager(request.user)
+        sent = TableUploadSerializer(data=request.data)
+        sent.is_valid(raise_exception=True)
+        file, options = sent.validated_data["file"], sent.validated_data.get("options", {})
+        analysis = actions.upload_table(file=file, options=_options(options), by=request.user)
+        return Response(TableAnalysisSerializer(analysis).data, 202)
+
+
+class Table(_OwnTables, generics.RetrieveDestroyAPIView[UploadedTable]):
+    def perform_destroy(self, instance: UploadedTable) -> None:
+        actions.delete_table(table=instance, by=self.request.user)
+
+
+class TableAnalyses(generics.ListAPIView[TableAnalysis]):
+    request: Any
+    queryset = TableAnalysis.objects.none()
+    serializer_class = TableAnalysisSerializer
+
+    def _table(self) -> UploadedTable:
+        return get_object_or_404(actions.tables_of(self.request.user), pk=self.kwargs["pk"])
+
+    def get_queryset(self) -> QuerySet[TableAnalysis]:
+        return actions.analyses_of(self.request.user).filter(table=self._table()).order_by("-pk")
+
+    @extend_schema(request=TableOptionsSerializer, responses={202: TableAnalysisSerializer})
+    def post(self, request: Any, pk: int) -> Response:
+        """Analyse the table again, with other options."""
+        table, options = self._table(), _options(request.data)
+        analysis = actions.start_table_analysis(table=table, options=options, by=request.user)
+        return Response(TableAnalysisSerializer(analysis).data, 202)
+
+
+class OneTableAnalysis(generics.RetrieveDestroyAPIView[TableAnalysis]):
+    request: Any
+    queryset = TableAnalysis.objects.none()
+    serializer_class = TableResultSerializer
+
+    def get_queryset(self) -> QuerySet[TableAnalysis]:
+        return actions.analyses_of(self.request.user)
+
+    def perform_destroy(self, instance: TableAnalysis) -> None:
+        actions.delete_table_analysis(analysis=instance, by=self.request.user)

@@ -1,0 +1,1 @@
+"""Analyses of tables of reads from studies that were run elsewhere."""
