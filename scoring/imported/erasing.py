@@ -1,7 +1,10 @@
 """The source names in a vendor's files go when the collection's link table does."""
 
+import shutil
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.dispatch import receiver
 
 from cases.importing.actions import erasing_links
@@ -18,4 +21,6 @@ def erase_sources(collection: Collection, **_: Any) -> None:
         raise RefusedError("An import of a vendor's results is unfinished. Finish or discard it.")
     for batch in collection.result_imports.filter(pk__in=files.values("batch")):
         erase_names(batch)
+        # Its job may have been stopped just before it deleted the uploads.
+        transaction.on_commit(partial(shutil.rmtree, batch.staging, ignore_errors=True))
     files.delete()

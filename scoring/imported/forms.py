@@ -31,7 +31,7 @@ class ReadingForm(forms.Form):
     lower_is_suspicious = forms.TypedChoiceField(
         label="More suspicious is",
         choices={"False": "A higher score", "True": "A lower score"},
-        coerce="True".__eq__,
+        coerce=lambda value: str(value) == "True",
     )
     lowest = forms.FloatField(label="The scale runs from", required=False)
     highest = forms.FloatField(label="to", required=False)

@@ -56,7 +56,7 @@ class TableJoin:
             else:
                 self.ledger.matched += 1
 
-    def _exams_named(self, patient: str, *names: str) -> Set[int] | None:
+    def _exams_named(self, patient: str, exam: str, accession: str, study: str) -> Set[int] | None:
         """None if the row leaves it open."""
         found: Set[int] | None = None
         if identifier(patient) and not (found := self.library.exams_of(patient)):
@@ -66,10 +66,14 @@ class TableJoin:
                     "spreadsheet may have dropped."
                 )
             raise UnmatchedError("No woman has this patient id.")
-        for what, name in zip(("id", "accession number", "study UID"), names, strict=True):
+        for what, name, find in (
+            ("id", exam, self.library.exams_called),
+            ("accession number", accession, self.library.exams_with_accession),
+            ("study UID", study, self.library.exams_called),
+        ):
             if name and identifier(name):
                 whose = "exam that the row's other identifiers fit" if found else "exam"
-                if not (found := self.library.exams_called(name, found)):
+                if not (found := find(name, found)):
                     raise UnmatchedError(f"No {whose} is known by this {what}.")
         return found
 

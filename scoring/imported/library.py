@@ -93,6 +93,10 @@ class Library:
         return self._exams_by(self._images("accession_key"))
 
     @cached_property
+    def _with_accession(self) -> set[int]:
+        return set().union(*self._by_accession.values())
+
+    @cached_property
     def _by_study(self) -> dict[str, set[int]]:
         return self._exams_by(self._images("study_key"))
 
@@ -138,6 +142,13 @@ class Library:
             ]
         sets.append({self._by_code[code] for code in codes if code in self._by_code})
         return {pk for found in sets if found for pk in (found & among if among else found)}
+
+    def exams_with_accession(self, number: str, among: Set[int] | None) -> set[int]:
+        """An exam that has one of its own is not found by an id that merely looks the same."""
+        key = header_key(self.collection, "accession", identifier(number))
+        exact = self._by_accession.get(key, ())
+        named = self.exams_called(number, among)
+        return {exam for exam in named if exam in exact or exam not in self._with_accession}
 
     def is_on(self, exam: int, date: dt.date) -> bool:
         visit = self.exams[exam]

@@ -77,14 +77,10 @@ class ReportJoin:
         exams = by_images
         if len(exams) != 1 and identifier(report.study):
             exams = library.exams_called(report.study, by_images) or by_images
-        # Accession numbers repeat between hospitals.
-        hers = library.exams_of(report.patient) if len(exams) != 1 else None
-        if hers and not exams:
-            exams = {
-                exam
-                for name in filter(identifier, (report.study, report.accession))
-                for exam in library.exams_called(name, hers)
-            }
+        # Only with the woman, since accession numbers repeat between hospitals.
+        if not exams and (hers := library.exams_of(report.patient)):
+            exams = library.exams_called(report.study, hers)
+            exams = exams or library.exams_with_accession(report.accession, hers)
         if not exams:
             raise UnmatchedError("No exam has its images, its study UID or its accession number.")
         if len(exams) > 1:

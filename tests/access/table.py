@@ -159,6 +159,19 @@ api:table_analysis                  B         -
 analysis:exports                    A         !A
 analysis:download                   -         !A
 
+scoring:imported_list               LB        !LB
+scoring:imported                    LB        =
+scoring:imported_upload             -         LB
+scoring:imported_remove             -         LB
+scoring:imported_discard            -         !LB
+scoring:imported_lists              LB        -
+api:result_imports                  LB        !LB
+api:result_import                   LB        -
+api:result_files                    LB        =
+api:result_preview                  -         LB
+api:result_confirm                  -         LB
+api:result_lines                    LB        -
+
 scoring:mammoscreen                 NALCBZIM  =
 scoring:mammoscreen_download        -         !A
 scoring:mammoscreen_folder          -         A

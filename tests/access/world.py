@@ -22,6 +22,7 @@ from readerstudy.accounts.invitations import invite
 from readerstudy.audit import trail
 from readerstudy.audit.models import Event
 from readerstudy.jobs.actions import cancel_job
+from scoring.imported import actions as imported
 from studies import protocol
 from studies.actions.ai import score_study
 from studies.actions.design import create_study
@@ -129,6 +130,8 @@ class World:
     def _fill_library(self, collection, cora):
         self.run = open_import(collection=collection, by=cora)
         add_table(run=self.run, name="t.csv", data=b"patient,outcome\n1,cancer", by=cora)
+        self.results = imported.open_results(collection=collection, by=cora)
+        imported.add_upload(batch=self.results, name="v.csv", size=1, pieces=[b"x"], by=cora)
         self.training = trainings.on_record(collection, cora)
         self.cohort = make_cohort(
             collection=collection, name="All", design=CohortDesign(), seed="1", by=cora
@@ -179,6 +182,7 @@ class World:
             "images": self.exam.images.earliest("pk"),
             "imports": self.run,
             "cohorts": self.cohort,
+            "imported": self.results,
             "trainings": self.training,
             "ai": study.ai.run,
             "flags": self.flag,

@@ -45,6 +45,14 @@ def _file(accession, slot):
     )
 
 
+def write_archive(parent):
+    for accession in EXAMS:
+        (folder := parent / "archive" / accession).mkdir(parents=True)
+        for slot in SLOTS:
+            (folder / f"{slot}.dcm").write_bytes(_file(accession, slot))
+    return parent / "archive"
+
+
 class Desk:
     """Cora at work on the collection. Exams go by their accession numbers."""
 
@@ -110,10 +118,6 @@ class Desk:
 @pytest.fixture
 def desk(collection, cora, tmp_path, settings, no_processes):  # noqa: F811
     settings.HOME = tmp_path / "home"
-    for accession in EXAMS:
-        (folder := tmp_path / "archive" / accession).mkdir(parents=True)
-        for slot in SLOTS:
-            (folder / f"{slot}.dcm").write_bytes(_file(accession, slot))
     outcomes = "exam,outcome\nACC2,cancer\nACC3,normal\nACC4,normal"
-    imported(collection, tmp_path / "archive", outcomes)
+    imported(collection, write_archive(tmp_path), outcomes)
     return Desk(collection, cora)

@@ -7,7 +7,7 @@ import pytest
 from cases.corrections import correct_image, exclude_image
 from cases.imaging.facts import Hanging
 from cases.importing.actions import erase_links
-from cases.models import Image
+from cases.models import Image, Link
 from scoring.imported.ledger import NOT_SCORED
 from scoring.imported.lists import Lines
 from tests.scoring.imported.conftest import sop
@@ -46,6 +46,12 @@ def test_images_stored_without_keys_are_found_by_the_link_table_and_the_codes(de
     assert desk.scores(BY_HMAC[1]) == {"ACC2": 7, "ACC3": 2}
     erase_links(collection=desk.collection, reason="Done", by=desk.by)
     assert desk.scores("patient,study_uid,score\nANNA,1.2.2,7") == {"ACC2": 7}
+
+
+def test_an_accession_number_is_not_taken_for_a_case_tables_exam_id(desk):
+    Link.objects.filter(exam="1.2.3").update(exam="77")
+    assert desk.scores("exam,score\n77,2") == {"ACC3": 2}
+    assert desk.preview("accession,score\n77,2").summary["unmatched"] == 1
 
 
 def test_unmatched_rows_and_unscored_cases_are_listed_and_get_no_score(desk):
