@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from contextlib import suppress
 
 from analysis.table_analysis import Options, analyze_table
 from analysis.text_report import printable, report
@@ -142,5 +143,8 @@ def main(argv: list[str]) -> int:
     except (TableError, stats.StatsError) as error:
         print(printable(f"{parser.prog}: {error}"), file=sys.stderr)
         return 1
-    print(json.dumps(outcome.as_dict(), indent=2, allow_nan=False) if as_json else report(outcome))
+    text = json.dumps(outcome.as_dict(), indent=2, allow_nan=False) if as_json else report(outcome)
+    # Whoever pipes this into `head` has what they wanted.
+    with suppress(BrokenPipeError):
+        print(text, flush=True)
     return 0

@@ -30,6 +30,8 @@ class Work:
     #: The designs that are timed, and those of them that the package has no method for.
     designs: tuple[str, ...] = ("continuous", "ties", "missing reads")
     lacking: tuple[str, ...] = ("weights",)
+    #: How far the numbers may differ: as a share of the SE for the first two, of df, and in p.
+    slack: float = 0
 
     def ours(self, reads: Reads, weighted: bool) -> list[float | None]:
         result = analyze(reads, metric=self.metric, method=self.method, weighted=weighted)
@@ -47,9 +49,10 @@ WORKS = (
     Work("jackknife", designs=("ties", "missing reads", "weights")),
     Work("delong", method="delong", lacking=("missing reads",)),
     Work("unbiased", method="unbiased"),
-    Work("pauc", metric="pauc", designs=("ties",)),
+    # MRMCaov can interpolate across a vertical step at the boundary, where pROC and we do not.
+    Work("pauc", metric="pauc", designs=("ties",), slack=0.03),
     Work("sensitivity", metric="sensitivity", designs=("ties", "missing reads")),
-    Work("ustat", method="ustat", package="iMRMC"),
+    Work("ustat", method="ustat", package="iMRMC", designs=("ties", "missing reads")),
 )
 
 
@@ -66,7 +69,8 @@ def mrmc_rows(
             ours = peers.timed(partial(work.ours, reads, weighted))
             if work.package in packages and design not in work.lacking:
                 theirs = peers.in_r(work.name, file)
-                require_same(what, ours, theirs)
+                _, se, df, *rest = np.array(theirs.numbers, float)
+                require_same(what, ours, theirs, work.slack * np.r_[se, se, df, np.ones(len(rest))])
                 cells = _beside(ours, theirs, work.package, (report, what, MRMC))
             else:
                 baseline = baseline or peers.timed(

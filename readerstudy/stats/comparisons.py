@@ -208,7 +208,8 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
     if pooled:
         comparison = gallas(grid, cases, mle=method == "mle")
     else:
-        if method == "unbiased":
+        # Two models have no readers to pool, and Gallas's variance is then the unbiased one.
+        if method in ("unbiased", *GALLAS_METHODS):
             figures, covariance = unbiased(grid, cases)
         else:
             figures, covariance = question.measure(metric, flat, cases, method)

@@ -86,6 +86,10 @@ def test_the_archive_of_a_tiny_study_gets_figures_and_words(run, tmp_path):
         (ARCHIVE, ["--scale", "suspicion"], "no column suspicion"),
         (ARCHIVE, ["--prevalence", "0"], "the prevalence is 0"),
         (ARCHIVE, ["--margin", "5"], "margin"),
+        (ARCHIVE, ["--lead", "R1"], "no AI model"),
+        (ARCHIVE, ["--subgroups", "density"], "no column density"),
+        (ARCHIVE, ["--subgroups", "reader"], "disagree on the subgroup"),
+        (ARCHIVE, ["--subgroups-of", "cancers"], "needs a column"),
         (ARCHIVE.replace("seconds", "other"), ["--time"], "Add a column seconds"),
     ],
     ids=lambda value: str(value)[:20],
@@ -196,3 +200,65 @@ def test_an_archives_files_for_other_programs_read_back_to_its_result(
     assert expected[1]["a"] == ("standalone" if design == "standalone" else "aided")
     for name in names:
         assert planned(name) == expected, name
+
+
+def test_the_real_nyu_table_is_clustered_by_exam_and_led_by_the_named_model(run, shared_data):
+    path = shared_data / "statistics" / "nyu_reader_study.csv"
+    breasts, exams = (
+        json.loads(run(path, "--lead", "ai_glam_pom", "--json", *more)[1])
+        for more in ([], ["--cluster", "case_ID"])
+    )
+    assert " for AI_GLAM_POM and 0.779 for the mean reader" in exams["sentence"]
+    assert "The 1,440 cases come from 720 patients" in " ".join(exams["notes"])
+    one, other = breasts["differences"][0], exams["differences"][0]
+    assert one["estimate"] == other["estimate"]
+    assert 0.001 < abs(other["se"] / one["se"] - 1) < 0.2
+
+
+def test_agreement_is_given_on_every_scale_that_the_readers_used(run):
+    found = {
+        one["scale"]: one for one in json.loads(run(SEED, "--agreement", "--json")[1])["agreement"]
+    }
+    assert found.keys() == {"recall", "score", "birads_forced"}
+    assert found["score"]["icc"]["ICC2"]["estimate"] == pytest.approx(0.4628566365)
+    assert "quadratic" in found["birads_forced"]["pairs"][0]["method"]
+    assert "R1, R2 Cohen's kappa 0.334 (0.244 to 0.424) 500" in words(run(SEED, "--agreement"))
+    assert "two readers" in run(DATA / "weighted.csv", "--agreement")[2]
+
+
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_a_subgroups_result_is_that_of_a_file_with_its_cases_alone(run, tmp_path, layout):
+    reads = stats.Reads.from_file(SEED)
+    cases = [
+        (name, int(truth), "Dense" if place % 3 else "fatty", scores)
+        for place, (name, truth, scores) in enumerate(
+            zip(reads.case_names, reads.cases.truth, reads.ratings["score"].T.tolist(), strict=True)
+        )
+    ]
+
+    def write(cases):
+        if layout == "wide":
+            rows = [["case", "truth", "Density", *(one.reader for one in reads.series)]]
+            rows += [[*facts, *scores] for *facts, scores in cases]
+        else:
+            rows = [["case", "truth", "Density", "modality", "reader", "score"]]
+            rows += [
+                [*facts, *series, score]
+                for *facts, scores in cases
+                for series, score in zip(reads.series, scores, strict=True)
+            ]
+        path = tmp_path / "reads.csv"
+        path.write_text("\n".join(",".join(map(str, row)) for row in rows))
+        return path
+
+    (alone,) = json.loads(run(write([c for c in cases if c[2] == "fatty"]), "--json")[1])[
+        "differences"
+    ]
+    arguments = [write(cases), "--subgroups", "density"]
+    dense, fatty = json.loads(run(*arguments, "--json")[1])["subgroups"]["groups"]
+    assert (dense["label"], dense["n_pos"] + dense["n_neg"]) == ("Dense", 333)
+    assert fatty["result"]["differences"][0]["ci"] == alone["ci"]
+    low, high = alone["ci"]
+    assert f"{alone['estimate']:.3f} {low:.3f} to {high:.3f}" in words(run(*arguments))
+    of_cancers = json.loads(run(*arguments, "--subgroups-of", "cancers", "--json")[1])
+    assert [one["result"]["n_neg"] for one in of_cancers["subgroups"]["groups"]] == [375, 375]

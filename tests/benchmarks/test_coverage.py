@@ -12,12 +12,14 @@ from benchmarks.coverage import (
     AI,
     ARMS,
     Scenario,
+    Verdicts,
     main,
     measure,
     most_by_chance,
     predict,
     typical_pilot,
 )
+from benchmarks.report import Report
 from readerstudy.stats import PowerPlan, analyze
 
 REPLICATES = 200
@@ -75,6 +77,21 @@ def test_the_cases_planned_for_a_non_inferior_ai_give_that_power():
     planned = replace(model, diseased=cases // 2, healthy=cases - cases // 2)
     lows = [analyze(planned.simulate(seed).reads).differences[0].ci[0] for seed in range(300)]
     assert np.mean(np.array(lows) > -0.09) == pytest.approx(0.8, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("design", "rate", "words", "status"),
+    [
+        ("3 readers", 0.055, "5.5% ± 1.0 (≤ 6.55%: met)", 0),
+        ("3 readers", 0.072, "not met; a known limit, up to 8%", 0),
+        ("3 readers", 0.11, "**missed**", 1),
+        ("crossed", 0.072, "**missed**", 1),
+    ],
+)
+def test_a_known_limit_is_never_called_met_and_excuses_nothing_else(design, rate, words, status):
+    report = Report()
+    assert words in Verdicts(report, 2000, 0.001).rate(Scenario(design, AI), "type I error", rate)
+    assert report.finish() == status
 
 
 def test_the_benchmark_fails_where_a_method_is_liberal(capsys, monkeypatch):

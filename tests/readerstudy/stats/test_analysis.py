@@ -260,3 +260,56 @@ def test_a_partial_area_is_tested_only_with_enough_healthy_women(healthy, light,
     result = analyze(reads, metric="pauc", weighted=True)
     assert (result.differences[0].p is not None) == tested
     assert noted(result, "one or two false positives") != tested
+
+
+def three_models():
+    """Beside the readers: A is much worse, AI much better, and Z about as good."""
+    rows = simulate(2, modalities=("unaided",), readers=6, cases=150)
+    first = [row | {"modality": "standalone"} for row in rows if row["reader"] == "R1"]
+    shifts = {"A": -3, "AI": 5, "Z": 0.6}
+    return rows + [
+        row | {"reader": model, "score": row["score"] + shift * row["truth"]}
+        for model, shift in shifts.items()
+        for row in first
+    ]
+
+
+def test_with_several_models_the_sentence_sums_them_up_unless_one_leads():
+    reads = reads_of(three_models())
+    every, led = analyze(reads), analyze(reads, lead="z")
+    low, high = (f"{every.means[f'standalone:{name}'].estimate:.3f}" for name in ("A", "AI"))
+    assert every.sentence().startswith(
+        f"The AUC was from {low} (A) to {high} (the AI) for the 3 AI"
+    )
+    assert every.sentence().endswith("1 of them scored significantly higher and 1 lower.")
+    assert (led.lead, led.differences[0]) == ("Z", every.differences[2])
+    assert led.sentence() == every.sentence(every.differences[2])
+    assert " for the AI and " in analyze(reads, lead="AI").sentence()
+    assert "2 of them showed non-inferiority" in analyze(reads, margin=0.25).sentence()
+    alone = reads_of([row for row in three_models() if row["modality"] == "standalone"])
+    assert analyze(alone).sentence().endswith("3 of their 3 pairs differed significantly.")
+    with pytest.raises(StatsError, match="Use one of: A, AI, Z"):
+        analyze(reads, lead="R1")
+
+
+def test_the_only_model_that_can_be_measured_does_not_pass_for_the_ai():
+    rows = edited(
+        three_models(), recall=lambda row: None if "A" in row["reader"] else row["score"] > 1
+    )
+    for lead in (None, "AI"):
+        sentence = analyze(reads_of(rows), metric="sensitivity", lead=lead).sentence()
+        assert " for Z and " in sentence
+
+
+def test_two_models_have_no_readers_so_u_statistics_give_the_unbiased_test():
+    reads = reads_of(three_models())
+    last = {method: analyze(reads, method=method).differences[-1].se for method in METHODS}
+    assert last["ustat"] == last["unbiased"] != last["delong"]
+
+
+@pytest.mark.parametrize("method", ["jackknife", "ustat"])
+def test_a_result_from_few_random_readers_says_that_it_is_liberal(method):
+    few, more = (reads_of(simulate(1, readers=count, cases=60)) for count in (4, 5))
+    assert noted(analyze(few, method=method), "p-values tend to be too small")
+    assert not noted(analyze(more, method=method), "p-values tend")
+    assert not noted(analyze(few, fixed="readers"), "p-values tend")

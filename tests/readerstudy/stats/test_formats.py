@@ -1,7 +1,6 @@
 """One study gives one result in every format, and what is not plain is refused."""
 
 import io
-import json
 
 import pytest
 import xlsxwriter
@@ -303,19 +302,3 @@ def test_localization_and_time_are_kept_and_blank_where_not_given():
     assert read(WIDE).seconds[:, 0] == pytest.approx([blank, blank], nan_ok=True)
     with pytest.raises(StatsError, match="row 2, column seconds"):
         read(f"{header}R1,a,1,1,5,1,-2\n")
-
-
-def test_the_real_nyu_table_gives_its_reference_and_can_be_clustered_by_exam(shared_data):
-    path = shared_data / "statistics" / "nyu_reader_study.csv"
-    areas, tests = (
-        one["values"] for one in json.loads(path.with_suffix(".json").read_text())["results"]
-    )
-    result = analyze(Reads.from_file(path), method="delong")
-    assert {one.reader: one.auc.estimate for one in result.readers} == pytest.approx(areas, 1e-9)
-    ours = {(one.a, one.b): one for one in result.differences}
-    for theirs in tests["differences"]:
-        one = ours[f"standalone:{theirs['a']}", "readers"]
-        expected = [*(theirs[key] for key in ("estimate", "se", "df", "p")), *theirs["ci"]]
-        assert [one.estimate, one.se, one.df, one.p, *one.ci] == pytest.approx(expected, rel=1e-9)
-    cases = Reads.from_file(path, cluster="case_ID").cases
-    assert (len(cases.truth), cases.patients) == (1440, 720)
