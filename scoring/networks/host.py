@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from readerstudy.jobs.processes import _follow_parent, _interrupts_held
+from readerstudy.jobs.processes import follow_parent, interrupts_held
 from scoring.contract import CaseInput, ImageInput, Result, ScorerError, ScoringCancelledError
 from scoring.networks.ahead import ahead
 from scoring.networks.model import UnscorableError
@@ -53,7 +53,7 @@ class Child:
         spawn = multiprocessing.get_context("spawn")
         self.pipe, theirs = spawn.Pipe()
         self.process: BaseProcess = spawn.Process(target=_serve, args=(theirs,), daemon=True)
-        with _interrupts_held(), theirs:
+        with interrupts_held(), theirs:
             self.process.start()
         self.runtime: dict[str, str] = {}
         self._fault: Exception | None = None
@@ -166,7 +166,7 @@ class Host:
 
 
 def _serve(pipe: Connection) -> None:
-    _follow_parent()
+    follow_parent()
     # Only the child imports PyTorch.
     from scoring.networks.engine import serve
 
