@@ -33,6 +33,8 @@ STEERING = (
     "truth corrected",
     "analysis plan changed",
 )
+# These are told too, though they cannot steer the primary result.
+_NOTED = ("read submitted", "AI compared", "AI no longer compared")
 
 
 def changes_results(event: Values) -> bool:
@@ -160,7 +162,7 @@ class SealedStudy:
     def after_unblinding(self) -> Counter[str]:
         """How often each thing that bears on the results was done once accuracy could be seen."""
         later = dropwhile(lambda event: event["action"] not in _REVEALING, self.events)
-        return Counter(deed for deed in map(_deed, later) if deed in (*STEERING, "read submitted"))
+        return Counter(deed for deed in map(_deed, later) if deed in (*STEERING, *_NOTED))
 
     def signature_of(self) -> dict[str, Values]:
         """The signature over each signed revision and mark, by the record's key."""
