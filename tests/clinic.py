@@ -5,11 +5,15 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from analysis.clinical.actions import start_comparison
 from cases.models import Attribute, Biopsy, Case, ClinicalRead, Exam, Image, Outcome, Patient
 from cases.truth.outcomes import refresh_outcomes, terms_for
 from readerstudy.audit import trail
+from readerstudy.audit.verify import verify_site
 from readerstudy.jobs.models import Job
+from readerstudy.jobs.runner import run_job
 from scoring.models import Score, ScoringRun
+from scoring.points.actions import fix_point
 from scoring.registry import identity_of, offer_named
 
 SCORER = "Example detector"
@@ -77,6 +81,23 @@ def add_run(collection, by, scores, scorer=SCORER, **fields):
     return run
 
 
+def smallest_comparison(collection, by):
+    """A rule-out point, and a finished comparison at it on the exams that the collection has."""
+    codes = Exam.objects.filter(patient__collection=collection).values_list("code", flat=True)
+    run = add_run(collection, by, {code: place / 10 for place, code in enumerate(codes)})
+    point = fix_point(
+        collection=collection, scorer=SCORER, threshold=0.1, basis="Made up", rule_out=True, by=by
+    )
+    comparison = start_comparison(collection=collection, run=run, by=by)
+    run_job(comparison.job.pk)
+    return point, comparison
+
+
+def problems():
+    """What `verify` finds, but for the files that these images do not have."""
+    return [problem for problem in verify_site() if "stored image is missing" not in problem]
+
+
 def fill_clinic(
     collection,
     by,
@@ -89,7 +110,7 @@ def fill_clinic(
     derived=False,
     repeats=0.0,
     seed=1,
-):
+) -> ScoringRun:
     """Fill both splits with that many exams, and return a finished run over them.
 
     The AI is a little better than a single reader. `derived` gives biopsies and follow-up in place

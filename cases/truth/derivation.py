@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -65,4 +66,10 @@ def derive(
 
 def _later(day: date, months: int, shift: timedelta) -> date:
     """Months differ in length, so they are counted on the true calendar, not the shifted one."""
-    return day - shift + relativedelta(months=months) + shift
+    return _months_on(day - shift, months) + shift
+
+
+# A collection's exams share a few thousand days.
+@lru_cache(maxsize=2**15)
+def _months_on(day: date, months: int) -> date:
+    return day + relativedelta(months=months)

@@ -14,7 +14,7 @@ from readerstudy.stats.cases import Bools, Cases, Floats
 from readerstudy.stats.reads import Numbers, Reads, StatsError
 from readerstudy.stats.result import plain
 from readerstudy.stats.selection import MIN_PER_CLASS, counted, weigh
-from readerstudy.stats.sides import Sides, check_margin
+from readerstudy.stats.sides import Sides
 
 AIMS = {
     "superior_specificity": "superior specificity with non-inferior sensitivity",
@@ -178,7 +178,7 @@ def choose_threshold(
         patient: Equal labels mark one woman's cases.
     """
     one_of("aim", aim, AIMS)
-    check_margin(margin, "sensitivity")
+    require_between("the margin", margin, 0, 1)
     _check_target(aim, target, reader is not None)
     answers = {"score": score} if reader is None else {"score": score, "reader": reader}
     sides = Sides.check("auc", truth, answers, weight, patient=patient)

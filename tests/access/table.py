@@ -18,7 +18,7 @@ ROLES = {
 GROUPS = {"anyone": "".join(ROLES), "accounts": "".join(ROLES)[1:], "team": "ACBIM", "-": ""}
 
 # Reading these is itself recorded.
-AUDITED = {"cases:cohort_members"}
+AUDITED = {"analysis:clinical_inputs", "api:comparison_inputs", "cases:cohort_members"}
 
 # The name; who may GET; who may POST, with "=" for the same people. After "!" the test sends a
 # valid form, and requires that it changes something for exactly these people.
@@ -133,6 +133,8 @@ studies:lock                        CBI       =
 studies:unlock                      CBI       =
 studies:unblind                     CBI       =
 analysis:results                    team      !CBI
+analysis:analysis                   team      =
+analysis:report                     team      =
 analysis:figure                     team      =
 analysis:gallery                    team      =
 analysis:gallery_case               team      =
@@ -159,6 +161,30 @@ api:table_analysis                  B         -
 analysis:exports                    A         !A
 analysis:download                   -         !A
 
+scoring:scorers                     NALCBZIM  =
+scoring:collection                  LB        !LB
+scoring:sources                     LB        !LB
+scoring:override                    LB        =
+scoring:run                         team      =
+scoring:scores_csv                  team      =
+studies:compare_run                 CBI       =
+studies:drop_comparison             -         CBI
+studies:override                    CBI       =
+api:scorers                         NALCBZIM  -
+api:sources                         LB        =
+api:collection_runs                 LB        =
+api:run                             team      -
+api:run_scores                      team      -
+api:run_scores_csv                  team      -
+api:run_failures                    team      -
+api:run_log                         team      -
+api:study_ai                        team      CBI
+api:use_run                         -         CBI
+api:release_ai                      -         CBI
+api:job                             team      -
+api:cancel_job                      -         CBI
+api:resume_job                      -         !CBI
+
 scoring:imported_list               LB        !LB
 scoring:imported                    LB        =
 scoring:imported_upload             -         LB
@@ -178,6 +204,22 @@ scoring:mammoscreen_folder          -         A
 api:mammoscreen                     NALCBZIM  -
 api:mammoscreen_download            -         !A
 api:mammoscreen_folder              -         A
+
+scoring:points                      LB        =
+scoring:new_point                   LB        =
+scoring:fixed_point                 LB        !LB
+api:points                          LB        =
+api:fixed_points                    -         LB
+api:point                           LB        -
+analysis:clinical                   LB        =
+analysis:clinical_new               LB        =
+analysis:clinical_result            LB        =
+analysis:clinical_figure            LB        =
+analysis:clinical_inputs            LB        !LB
+api:comparisons                     LB        =
+api:comparison                      LB        -
+api:comparison_figure               LB        -
+api:comparison_inputs               LB        -
 
 scoring:trainings                   LB        =
 scoring:training                    LB        =

@@ -31,7 +31,7 @@ from studies.actions.follow_up import flag_case, raise_query
 from studies.actions.readers import add_reader, withdraw_reader
 from studies.actions.signing import unblind_study
 from studies.sampling import Design
-from tests import cast
+from tests import cast, clinic
 from tests.analysis.uploads import simulated_csv
 from tests.routes import routes
 from tests.scoring.ensemble import trainings
@@ -57,6 +57,7 @@ FORM = {
     "query": 1,
     "scorer": "Example detector",
     "threshold": 0.2,
+    "basis": "A manual",
     "primary": "auc_birads_forced",
     "design": "sequential",
     "blocks": 2,
@@ -71,6 +72,7 @@ FORM = {
     "scheme": "all",
     "seed": "2",
     "reserve": 0,
+    "known": "RSNA",
 }
 
 
@@ -133,6 +135,7 @@ class World:
         self.results = imported.open_results(collection=collection, by=cora)
         imported.add_upload(batch=self.results, name="v.csv", size=1, pieces=[b"x"], by=cora)
         self.training = trainings.on_record(collection, cora)
+        self.point, self.comparison = clinic.smallest_comparison(collection, cora)
         self.cohort = make_cohort(
             collection=collection, name="All", design=CohortDesign(), seed="1", by=cora
         )
@@ -182,9 +185,13 @@ class World:
             "images": self.exam.images.earliest("pk"),
             "imports": self.run,
             "cohorts": self.cohort,
+            "points": self.point,
+            "clinic": self.comparison,
+            "comparisons": self.comparison,
             "imported": self.results,
             "trainings": self.training,
             "ai": study.ai.run,
+            "runs": study.ai.run,
             "flags": self.flag,
             "reads": self.query.read,
             "queries": self.query,

@@ -8,7 +8,6 @@ from cases.models import ClinicalRead, Exam, Outcome
 from cases.truth.actions import make_cohort
 from cases.truth.cohorts import CohortDesign
 from cases.truth.eligibility import flow
-from readerstudy.audit.verify import verify_site
 from readerstudy.errors import NotAllowedError, RefusedError
 from readerstudy.jobs.models import Job
 from scoring import registry
@@ -53,7 +52,7 @@ def test_each_benchmark_has_the_papers_aim_and_only_validation_women_choose(coll
     ]
     assert set(points[0].women) == women(collection, "validation")
     assert "against the UK first reader on 300 validation exams" in points[0].description
-    assert list(verify_site()) == []
+    assert clinic.problems() == []
 
 
 def test_the_test_split_has_no_say(collection, choose):

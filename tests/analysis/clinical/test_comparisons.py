@@ -14,7 +14,6 @@ from cases.models import ClinicalRead, Collection, Exam, Outcome
 from cases.truth.actions import correct_outcome, make_cohort, set_windows
 from cases.truth.cohorts import CohortDesign
 from cases.truth.outcomes import refresh_outcomes
-from readerstudy.audit.verify import verify_site
 from readerstudy.errors import NotAllowedError, RefusedError
 from readerstudy.jobs.runner import run_job
 from readerstudy.stats import compare_with_clinic
@@ -134,7 +133,7 @@ def test_the_stored_table_gives_the_result_again_whatever_the_library_does(run, 
     assert (
         result.comparison.collection.scope.events.latest("number").action == "comparison downloaded"
     )
-    assert list(verify_site()) == []
+    assert clinic.problems() == []
     run_job(result.comparison.job.pk)
     assert result.comparison.answer == result
 

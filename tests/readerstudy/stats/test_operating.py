@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -129,7 +131,7 @@ def test_rounding_never_claims_all_or_none():
 def test_the_ai_at_the_readers_specificity_is_that_of_a_plain_search(name, weighted):
     reads = Reads.from_file(DATA / f"{name}.csv")
     if np.isnan(reads.recall[~reads.is_ai]).all():
-        reads.recall[~reads.is_ai] = reads.ratings["score"][~reads.is_ai] >= 50
+        reads = replace(reads, recall=(reads.ratings["score"] >= 50) * 1.0)
     truth, (score,) = reads.cases.truth, reads.ratings["score"][reads.is_ai]
     weight = reads.cases.weight if weighted else np.ones(len(truth))
     table = [rates(truth, score >= t, weight) for t in np.unique(score)]
