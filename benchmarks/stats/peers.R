@@ -44,5 +44,5 @@ if (work == "bootstrap") {
 timed <- function() sum(system.time(numbers <<- analyse())[c("user.self", "sys.self")])
 # The first call loads and compiles code, so it counts only where that is lost in a long one.
 seconds <- timed()
-if (seconds < 5) seconds <- median(replicate(if (seconds < 1) 7 else 3, timed()))
+if (seconds < 5) seconds <- median(replicate(if (seconds < 1) 7 else 1, timed()))
 cat("\n", sprintf("%.17g", c(seconds, numbers)), "\n")

@@ -221,7 +221,7 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
             "With one reader, the variation between readers is unknown, so there is no interval "
             "or p-value for readers in general. Fixed readers give a test of this reader alone."
         )
-    elif cases.fewest(read.any(axis=1), metric.classes).min() < MIN_PER_CLASS:
+    elif cases.fewest(np.asarray(read.any(axis=1)), metric.classes).min() < MIN_PER_CLASS:
         obstacle = (
             f"With fewer than {MIN_PER_CLASS} patients in a class, an interval or p-value for the "
             f"mean {metric.label} could not be trusted, so none is given."

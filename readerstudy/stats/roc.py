@@ -70,10 +70,12 @@ class Roc:
         self.diseased: Floats = self.read * (cases.weight * cases.truth)
         self.healthy: Floats = self.read * (cases.weight * ~cases.truth)
         self._run = self.rank + runs * rows
-        self._rise, self._width = (
-            np.bincount(self._run.ravel(), own.ravel(), len(rows) * runs).reshape(-1, runs)
-            for own in (self.diseased, self.healthy)
-        )
+
+        def by_run(weights: Floats) -> Floats:
+            sums = np.bincount(self._run.ravel(), weights.ravel(), len(rows) * runs)
+            return np.asarray(sums, np.float64).reshape(-1, runs)
+
+        self._rise, self._width = by_run(self.diseased), by_run(self.healthy)
         # Each run's upper right corner, in weight: the curve before it is scaled to a unit square.
         self._top = np.cumsum(self._rise, axis=1)
         self._right = np.cumsum(self._width, axis=1)

@@ -156,12 +156,12 @@ class Roles:
         for role, read in (("weight", table.number), ("stratum", table.text)):
             if role in self.free:
                 facts[role] = read(self.take_one(role, role))
-        if column := options.subgroup:
-            # Nor is this one: the side or the stratum may divide the cases as well.
-            table.require(column)
-            self.columns["subgroup"] = self.headers([column])
-            self._role_of.setdefault(column_key(column), "subgroup")
-            facts["subgroup"] = table.text(column)
+        if trait := options.subgroup:
+            # No exclusive role either: the side or the stratum may divide the cases as well.
+            table.require(trait)
+            self.columns["subgroup"] = self.headers([trait])
+            self._role_of.setdefault(column_key(trait), "subgroup")
+            facts["subgroup"] = table.text(trait)
         return facts
 
     def note_independence(self, cases: Sequence[str]) -> None:
