@@ -13,7 +13,7 @@ test: .venv/installed-dev
 
 setup: .venv/installed-dev
 
-bench: .venv/installed
+bench: .venv/installed$(if $(filter scoring,$(NAME)),-ai)
 	$(if $(NAME),,$(error Name a benchmark, as in: make bench NAME=viewer))
 	@$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
@@ -33,9 +33,13 @@ $(BIN)/python:
 	$(INSTALL) .
 	@touch $@
 
+.venv/installed-ai: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[ai]'
+	@touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
-	@touch $@ .venv/installed
+	@touch $@ .venv/installed .venv/installed-ai
 
 node_modules: package-lock.json
 	npm ci

@@ -78,7 +78,9 @@ class BatchedNetwork(Network):
         full = full.to(self.backend.device, torch.float32, memory_format=torch.channels_last)
         forward: Callable[[Tensor], Tensor] = self.module
         if mode.compiled:
-            forward = self.compiled = self.compiled or torch.compile(self.module, dynamic=False)
+            if self.compiled is None:
+                self.compiled = torch.compile(self.module, dynamic=False)
+            forward = self.compiled
         with torch.autocast(self.backend.device.type, torch.float16, enabled=mode.half):
             return forward(full)[: len(batch)].float()
 

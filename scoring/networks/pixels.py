@@ -1,5 +1,6 @@
 """From a stored image to the 8-bit picture that a network starts from."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,4 +33,4 @@ def eight_bits(image: StoredImage) -> Picture:
     unsigned = np.dtype(f"u{pixels.itemsize}")
     table = np.zeros(2 ** (8 * pixels.itemsize), np.uint8)
     table[values.view(unsigned)] = (brightness - darkest) / (brightest - darkest) * 255 + _SLACK
-    return table[pixels.view(unsigned)]
+    return np.asarray(cv2.LUT(pixels.view(unsigned), table), np.uint8)
