@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, cast
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -11,17 +12,19 @@ from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis import actions
+from analysis import actions, views
+from analysis.access import results_of
 from analysis.exploring.forms import FAILURES, MAX_SEED
+from analysis.figures.canvas import TYPES
 from analysis.findings.exploring import Options
 from analysis.models import Analysis, Exploration, Explored
 from readerstudy.accounts.models import User
 from readerstudy.accounts.permissions import Permission, require
+from readerstudy.downloads import Download
 from readerstudy.jobs.api import JobSerializer
 from readerstudy.stats import FIXED, METHODS
 from studies.models import Study
 from studies.plan import ENDPOINTS, Plan
-from studies.views.access import study_for
 
 
 class AnalysisSummarySerializer(serializers.ModelSerializer[Analysis]):
@@ -102,9 +105,7 @@ class QuestionSerializer(serializers.Serializer[Any]):
 class StudyView(GenericAPIView[Any]):
     @property
     def study(self) -> Study:
-        study = study_for(cast(Any, self.request), self.kwargs["slug"])
-        actions.require_unblinded(study)
-        return study
+        return results_of(cast(Any, self.request), self.kwargs["slug"])
 
     @property
     def user(self) -> User:
@@ -159,3 +160,17 @@ class OneExploration(StudyView):
     def get(self, request: Request, slug: str, pk: int) -> Response:
         asked = get_object_or_404(self.study.explorations, pk=pk)
         return Response(ExplorationSerializer(asked).data)
+
+
+class AnalysisFigure(Download):
+    """A figure of the report, by the name that its page gives it, as `svg` or `png`."""
+
+    @extend_schema(responses={(200, media): bytes for media in TYPES.values()})
+    def get(self, request: Request, slug: str, pk: int, figure: str, kind: str) -> HttpResponseBase:
+        return views.figure(cast(Any, request), slug, pk, figure, kind)
+
+
+class AnalysisReport(Download):
+    @extend_schema(responses={(200, "application/pdf"): bytes})
+    def get(self, request: Request, slug: str, pk: int) -> HttpResponseBase:
+        return views.report(cast(Any, request), slug, pk)

@@ -19,6 +19,16 @@ urlpatterns: list[URLPattern] = [
     ),
     path("studies/<str:slug>/analyses/", results.Analyses.as_view(), name="analyses"),
     path("studies/<str:slug>/analyses/<int:pk>/", results.OneAnalysis.as_view(), name="analysis"),
+    path(
+        "studies/<str:slug>/analyses/<int:pk>/report.pdf",
+        results.AnalysisReport.as_view(),
+        name="analysis_report",
+    ),
+    path(
+        "studies/<str:slug>/analyses/<int:pk>/figures/<slug:figure>.<str:kind>",
+        results.AnalysisFigure.as_view(),
+        name="analysis_figure",
+    ),
     path("studies/<str:slug>/explorations/", results.Explorations.as_view(), name="explorations"),
     path(
         "studies/<str:slug>/explorations/<int:pk>/",

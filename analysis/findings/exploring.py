@@ -66,11 +66,19 @@ def explore(study: SealedStudy, options: Options, seed: int) -> tuple[str, Plain
     except stats.StatsError as error:
         raise RefusedError(f"These reads cannot answer that: {error}") from None
     ai = table.ai and secondary.described(study, table.ai)
+    curves = secondary.curves_of(table, plan, plan.primary)
+    # The curves' legend has their whole areas.
+    endpoints = {one: question.attempt(table, one) for one in {c["endpoint"] for c in curves}}
+    endpoints[plan.primary] = result
     aided = sides[0] != STANDALONE
     findings = {
         "study": study.protocol["title"],
         "synthetic": study.protocol["synthetic"],
+        "blocks": study.protocol["blocks"],
         "interim": study.interim,
+        "exploratory": True,
+        "departures": ["This analysis was not in the plan."],
+        "primary": plan.primary,
         "weighted": plan.weighted,
         "overrides": ai["overrides"] if ai else [],
         "plan": asdict(plan),
@@ -78,12 +86,13 @@ def explore(study: SealedStudy, options: Options, seed: int) -> tuple[str, Plain
         "comparison": list(sides),
         "ai": ai,
         "counts": table.counts,
-        "result": result.as_dict(),
+        "notes": result.notes,
+        "endpoints": {name: one.as_dict() for name, one in endpoints.items() if one},
         "each_reader": secondary.each_reader(table, question),
         "resampled": _resampled(table, question, seed) if options.resample else [],
-        "subgroups": groups or None,
+        "subgroups": [groups] if groups else [],
         "rates": secondary.rates(table, plan),
-        "curves": secondary.curves_of(table, plan, plan.primary),
+        "curves": curves,
     }
     return hashlib.sha256(table.csv()).hexdigest(), findings
 

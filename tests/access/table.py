@@ -136,6 +136,15 @@ analysis:results                    team      !CBI
 analysis:analysis                   team      =
 analysis:report                     team      =
 analysis:figure                     team      =
+analysis:explorations               team      !CBI
+analysis:exploration                team      -
+analysis:exploration_figure         team      -
+api:analyses                        team      !CBI
+api:analysis                        team      -
+api:analysis_report                 team      -
+api:analysis_figure                 team      -
+api:explorations                    team      !CBI
+api:exploration                     team      -
 analysis:gallery                    team      =
 analysis:gallery_case               team      =
 analysis:gallery_image              team      =

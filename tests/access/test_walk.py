@@ -60,6 +60,9 @@ def test_after_the_lock_no_address_changes_the_study_for_anyone(world):
     assert done == {
         ("studies:unlock", "study unlocked"),
         ("analysis:results", "analysis started"),
+        ("api:analyses", "analysis started"),
+        ("analysis:explorations", "exploration started"),
+        ("api:explorations", "exploration started"),
         ("analysis:exports", "export started"),
         ("analysis:download", "export downloaded"),
         # Who may look at it. The team's page gives and takes no reader's role.

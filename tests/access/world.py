@@ -8,7 +8,8 @@ from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
-from analysis.actions import start_export
+from analysis.actions import start_exploration, start_export
+from analysis.findings.exploring import Options
 from analysis.table_analysis import Options as TableOptions
 from analysis.upload.actions import upload_table
 from cases.actions import create_collection
@@ -58,6 +59,7 @@ FORM = {
     "scorer": "Example detector",
     "threshold": 0.2,
     "basis": "A manual",
+    "method": "jackknife",
     "primary": "auc_birads_forced",
     "design": "sequential",
     "blocks": 2,
@@ -124,6 +126,8 @@ class World:
         cast.submit(sitting, 3)
         unblind_study(study=study, reason="A look", confirmation=cast.confirmed(cora), by=cora)
         self.export = cast.finish(start_export(study=study, by=self.people["A"])).export
+        self.exploration = start_exploration(study=study, options=Options({}), by=cora)
+        cast.finish(self.exploration.job)
         self.job = score_study(study=study, scorer="Example detector", by=cora)
         cancel_job(job=self.job, by=cora)
         score_study(study=study, scorer="Example detector", by=cora)
@@ -158,6 +162,7 @@ class World:
             "sha256": image.sha256,
             "link": self.run.links.get().pk,
             "kind": "small" if in_library else "svg",
+            "figure": "roc",
             "token": self.invitation if short == "accept" else enrolment and enrolment.token,
             "position": 4 if short in ("read", "flag") else 2,
             "key": preview._key(first),
@@ -196,6 +201,8 @@ class World:
             "reads": self.query.read,
             "queries": self.query,
             "results": study.analyses.earliest("pk"),
+            "analyses": study.analyses.earliest("pk"),
+            "explorations": self.exploration,
             "exports": self.export,
             "tables": self.upload.table,
             "table-analyses": self.upload,

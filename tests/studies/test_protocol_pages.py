@@ -1,6 +1,7 @@
 """Setting a draft's protocol, and amending an open one, through the pages."""
 
 import math
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from studies.actions.design import edit_draft
 from studies.actions.drawing import draw_sample
 from studies.actions.readers import add_reader
 from studies.models import Study
+from studies.plan import Plan
 from studies.question_forms import suggested_name
 from studies.questions import Question
 from studies.sampling import Design
@@ -42,7 +44,7 @@ def test_each_draft_page_sets_its_part(draft, client):
     save(client, FORM, instructions="One.\nTwo.", priors=1, show_context=False)
     save(client, "/studies/draft/requirements/", required=["mqsa"], min_years=2, fast_seconds=9)
     save(client, "/studies/draft/ai/", scorer="Example detector", threshold="0.25")
-    save(client, "/studies/draft/plan/", primary="sensitivity", weighted=True)
+    save(client, "/studies/draft/plan/", primary="pauc", scale="birads_forced", margin=0.01)
     assert protocol.settings_of(now(draft)) == protocol.settings_of(Study()) | {
         "design": "crossover",
         "blocks": 4,
@@ -55,7 +57,7 @@ def test_each_draft_page_sets_its_part(draft, client):
         "fast_seconds": 9,
         "scorer": "Example detector",
         "threshold": 0.25,
-        "plan": {"primary": "sensitivity", "weighted": True},
+        "plan": asdict(Plan("pauc_birads_forced", margin=0.01)),
     }
     events = draft.scope.events.count()
     for page in ("design", "reading", "requirements", "ai", "plan"):
