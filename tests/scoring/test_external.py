@@ -72,6 +72,25 @@ def test_scores_breasts_and_marks_return_to_their_own_cases(cases):
     ]
 
 
+def test_a_link_in_place_of_a_table_is_not_followed(cases):
+    body = (
+        "import os; score_by_age(); table = os.path.join(sys.argv[2], 'cases.csv')\n"
+        "os.rename(table, table + '2'); os.symlink(table + '2', table)"
+    )
+    with pytest.raises(ScorerError, match="not a plain file"):
+        scorer(body).score(cases)
+
+
+def test_large_weights_are_hashed_again_when_they_change(tmp_path, monkeypatch):
+    monkeypatch.setattr("scoring.external.scorer._LARGE_BYTES", 0)
+    weights = tmp_path / "weights"
+    weights.write_bytes(b"one")
+    model = scorer("", str(weights))
+    before = model.identity
+    weights.write_bytes(b"other")
+    assert model.identity != before
+
+
 def test_the_command_learns_neither_the_ids_nor_the_order_of_the_cases(image, tmp_path):
     cases = [CaseInput(f"secret-{age}", age, (image,)) for age in range(40, 70)]
     copy = tmp_path / "copy"

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from cases.actions import create_collection
+from scoring.actions import score_collection
 from scoring.contract import CaseFailure, ScorerError
 from scoring.models import ScoringRun
 from scoring.views import scorers
@@ -79,10 +80,24 @@ def test_a_run_in_the_browser_shows_members_failures_its_log_and_a_table(exams, 
     assert (len(rows), failed["score"], failed["failure"][:7]) == (3, "", "'=blank")
     value = str(run.scores.get(case=exams[1].code).score)
     assert good == {
-        "exam": exams[1].code, "patient": exams[1].patient.code, "split": "validation",
-        "score": value, "left": value, "right": "", "failure": "",
-        "member_case": "0.75", "member_lesion": "0.25",
+        "exam": exams[1].code,
+        "patient": exams[1].patient.code,
+        "split": "validation",
+        "score": value,
+        "left": value,
+        "right": "",
+        "failure": "",
+        "member_case": "0.75",
+        "member_lesion": "0.25",
     }
+
+
+def test_only_its_coordinators_see_a_collections_run(exams, collection, cora, ada):
+    run = score_collection(collection=collection, scorer="Model", by=cora)
+    cast.finish(run.job)
+    api = (f"/api/v1/runs/{run.pk}/{part}" for part in ("", "scores/", "failures/", "log/"))
+    for address in (f"/runs/{run.pk}/", f"/runs/{run.pk}/scores.csv", *api):
+        assert [cast.client_of(who).get(address).status_code for who in (cora, ada)] == [200, 404]
 
 
 def test_a_program_starts_cancels_resumes_and_reads_a_run(exams, cora):
