@@ -20,6 +20,7 @@ from cases.importing.table import Corners
 MAX_BYTES = 10 * 10**6
 MAX_ITEMS = 20_000
 MAX_DEPTH = 20
+_ITEM_TAG = b"\xfe\xff\x00\xe0"
 DAMAGED = "The report is damaged or cut short. Copy or export it again."
 
 # Concepts of the scheme DCM.
@@ -128,6 +129,9 @@ def _parse(data: bytes) -> Dataset:
         file, size = BytesIO(inflated := inflate(file)), len(inflated)
     if size > MAX_BYTES:
         raise _UnusableError(f"The report is over the limit of {MAX_BYTES // 10**6} MB.")
+    # Sooner than parsing would find it. A content item has a few items of codes too.
+    if file.getvalue().count(_ITEM_TAG) > 10 * MAX_ITEMS:
+        raise _UnusableError(_too_large())
 
     def never(tag: int, vr: str | None, length: int) -> bool:
         # Half a report would read as one with fewer findings.
@@ -137,6 +141,10 @@ def _parse(data: bytes) -> Dataset:
 
     implicit, little = syntax == uid.ImplicitVRLittleEndian, syntax != uid.ExplicitVRBigEndian
     return read_dataset(file, implicit, little, stop_when=never)
+
+
+def _too_large() -> str:
+    return f"The report is over the limit of {MAX_ITEMS:,} items or {MAX_DEPTH} levels."
 
 
 def _code(dataset: Dataset, keyword: str, scheme: str = "") -> str:
@@ -152,9 +160,7 @@ def _tree(dataset: Dataset) -> _Item:
     def grow(item: Dataset, depth: int) -> _Item:
         nonlocal count
         if (count := count + 1) > MAX_ITEMS or depth > MAX_DEPTH:
-            raise _UnusableError(
-                f"The report is over the limit of {MAX_ITEMS:,} items or {MAX_DEPTH} levels."
-            )
+            raise _UnusableError(_too_large())
         children = [grow(child, depth + 1) for child in items(item, "ContentSequence")]
         return _Item(_code(item, "ConceptNameCodeSequence", "DCM"), item, children)
 

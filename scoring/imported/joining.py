@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cases.importing.table import identifier
@@ -37,8 +37,8 @@ class TableJoin:
     def __init__(self, ledger: Ledger, name: str, fields: Set[str]) -> None:
         self.ledger, self.library, self.name, self.fields = ledger, ledger.library, name, fields
         self._has_marks = "xmin" in fields or "centre_x" in fields
-        # An exam's rows mostly come together, and a name such as L_CC.dcm fits every exam.
-        self._exams = lru_cache(256)(self._exams_named)
+        self._exams = cache(self._exams_named)
+        # A name such as L_CC.dcm comes again and again, and fits every exam.
         self._images = lru_cache(256)(self._images_named)
 
     def add(self, rows: Iterable[Row], progress: Callable[[int], None]) -> None:

@@ -34,7 +34,7 @@ class Library:
         self.collection = collection
         exams = Exam.objects.filter(patient__collection=collection)
         rows = exams.values_list("pk", "code", "patient__code", "date")
-        self.exams = {pk: Visit(*facts) for pk, *facts in rows.iterator(_AT_ONCE)}
+        self.exams = {row[0]: Visit(*row[1:]) for row in rows.iterator(_AT_ONCE)}
         self._pictures: dict[int, Picture] = {}
         self.pictures_of: dict[int, list[Picture]] = defaultdict(list)
         facts = self._images("exam", "side", "view", "rows", "columns", "use", "relabelled")
@@ -124,7 +124,7 @@ class Library:
     def exams_of(self, patient: str) -> Set[int]:
         """By her source identifier, or by her code here."""
         code = woman_code(self.collection, "patient", identifier(patient))
-        return self._by_woman.get(code) or self._by_woman.get(patient, frozenset())
+        return self._by_woman.get(code) or self._by_woman.get(patient) or set()
 
     def exams_called(self, name: str, among: Set[int] | None) -> set[int]:
         """By a case table's id, the accession number, the Study Instance UID or the code here."""

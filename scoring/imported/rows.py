@@ -1,6 +1,7 @@
 """A table of results as typed rows."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ _WHOLE_CASE = {"B": "", "both": "", "bilateral": ""}
 _SIDED_VIEWS = {
     f"{side}{gap}{view}": (side, view) for side in "LR" for view in VIEWS for gap in ("", *" -_")
 }
+_THOUSANDS = re.compile(r"[1-9]\.\d{3}")
 
 
 class Row(NamedTuple):
@@ -96,6 +98,8 @@ def _boxes(table: Table, columns: Mapping[str, str]) -> Sequence[Corners | None]
     fields = ["centre_x", "centre_y"] if centred else ["xmin", "ymin"]
     if has_size:
         fields += ["xmax", "ymax"] if "xmax" in columns else ["box_width", "box_height"]
+    for field in fields:
+        _refuse_thousands(table, columns[field])
     numbers: Any = zip(*(table.number(columns[field]) for field in fields), strict=True)
     for index, values in enumerate(numbers):
         if None in values:
@@ -119,3 +123,12 @@ def _boxes(table: Table, columns: Mapping[str, str]) -> Sequence[Corners | None]
             f"{table.name}: its marks seem to be fractions of the image. Give them in pixels."
         )
     return boxes
+
+
+def _refuse_thousands(table: Table, column: str) -> None:
+    """Where the comma is decimal, 1.500 is a pixel far from 1.5."""
+    cells = table.columns[column]
+    dotted = [cell for cell in cells if "." in cell]
+    if dotted and all(map(_THOUSANDS.fullmatch, dotted)):
+        problem = f"{dotted[0]} could hold a thousands separator. Write whole pixels without one."
+        raise table.error(cells.index(dotted[0]), column, problem)

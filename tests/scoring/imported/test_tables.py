@@ -92,6 +92,7 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(desk):
         "exam,side,x,y,score\nACC2,L,5,5,7": "Its mark fits 2 images",
         f"{marks}ACC2,L,CC,80,10,5,5,7": "outside its image, which is 72 pixels wide",
         f"{marks}ACC2,L,CC,.5,.5,.1,.1,7": "fractions",
+        f"{marks}ACC2,L,CC,1.500,5,4,4,7": "thousands separator",
         f"{marks}ACC2,L,CC,5,5,,4,7": "the mark is not whole",
         "file,x,y,rows,columns\nACC2/L_CC,5,5,512,512": "Its image is 72 pixels wide",
     }.items():
