@@ -28,7 +28,10 @@ def _field(hint: Any) -> "serializers.Field[Any, Any, Any, Any]":
         return serializers.FloatField(validators=[_finite], **common)
     if kind is str:
         return serializers.CharField(**text, **common)
-    return {int: serializers.IntegerField, bool: serializers.BooleanField}[kind](**common)
+    if kind is bool:
+        return serializers.BooleanField(**common)
+    assert kind is int
+    return serializers.IntegerField(**common)
 
 
 class _Strict(serializers.Serializer[Any]):

@@ -22,6 +22,12 @@ from studies.models import Study
 from studies.views.access import study_for
 
 PAGE_SIZE = 20
+TABS = {
+    "ai_caught": "The AI caught, readers missed",
+    "readers_caught": "Readers caught, the AI missed",
+    "ai_alarm": "The AI’s false alarms",
+    "readers_alarm": "Readers’ false alarms",
+}
 
 
 def _study(request: Request, slug: str) -> Study:
@@ -60,7 +66,7 @@ def _listing(request: Request, study: Study, stored: Stored, choice: Choice) -> 
         "kind": KINDS[choice.kind],
         "query": _query(choice),
         "sentence": selection.sentence(stored, choice),
-        "tabs": [(name, kind.label, counts[name]) for name, kind in KINDS.items()],
+        "tabs": [(name, label, counts[name]) for name, label in TABS.items()],
         "models": stored["models"],
         "arms": stored["arms"],
         "shares": [*SHARES.items(), *((str(n), f"At least {n}") for n in range(1, most + 1))],

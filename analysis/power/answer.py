@@ -111,10 +111,10 @@ def _sentence(
 ) -> str:
     if plan.margin is not None:
         claim = f"non-inferior to that of {basis.old}, by a margin of {plan.margin:g}"
-        level = f"one-sided at {plan.alpha / 2:g}"
+        level = f"one-sided test at a level of {plan.alpha / 2:g}"
     else:
         claim = f"{'lower' if plan.effect < 0 else 'higher'} than that of {basis.old}"
-        level = f"two-sided at {plan.alpha:g}"
+        level = f"two-sided test at a level of {plan.alpha:g}"
     aim = (
         f"to show that the {basis.measure} of {basis.new} is {claim}, if the true difference is "
         f"{plan.effect:zg} ({level})"
@@ -130,7 +130,7 @@ def _sentence(
 
 def _study(plan: stats.PowerPlan, readers: int, cases: int) -> str:
     share = plan.variability.prevalence
-    cancers = f" ({round(share * cases):,} with cancer)" if share else ""
+    cancers = f" ({int(share * cases + 0.5):,} with cancer)" if share else ""
     blocks = f" in {plan.blocks} blocks" if plan.blocks > 1 else ""
     return f"A study of {counted(readers, 'reader')} and {cases:,} cases{cancers}{blocks}"
 

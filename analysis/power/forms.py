@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -25,7 +25,7 @@ _BASES = {
 }
 _GROUPS = {
     "What is to be shown": ("aim", "effect", "margin", "target", "alpha", "fixed"),
-    "The study's size": ("readers", "blocks", "cases"),
+    "The study’s size": ("readers", "blocks", "cases"),
 }
 
 
@@ -69,7 +69,7 @@ class PowerForm(forms.Form):
     comparison = forms.CharField(label="Comparison", required=False, widget=forms.Select)
 
     aim = _choice("Aim", AIMS)
-    effect = _number("True difference", "New less old. 5 points are 0.05.")
+    effect = _number("True difference", "New less old, as 0.05.")
     margin = _number("Margin", "The loss that is accepted.")
     target = _number("Target power")
     alpha = _number("Level, two-sided")
@@ -88,14 +88,17 @@ class PowerForm(forms.Form):
     def question(self) -> Question:
         """Of the fields that are valid."""
         self.is_valid()
-        given = ((one.name, self.cleaned_data.get(one.name)) for one in fields(Question))
+        given = ((name, value) for name, value in self.cleaned_data.items() if name != "aim")
         return Question(**{name: value for name, value in given if value not in (None, "")})
 
     @classmethod
     def showing(cls, question: Question, aim: str) -> "PowerForm":
-        """With every default written out, so that the page shows what was calculated."""
+        """With the defaults written out, so that the page shows what was calculated.
+
+        Not so the true difference: its default must follow a change of aim or of pilot.
+        """
         aim = aim or ("superiority" if question.margin is None else "noninferiority")
-        return cls({**asdict(question), "aim": aim})
+        return cls({**asdict(question.completed()), "aim": aim, "effect": question.effect})
 
     def offer(self, name: str, choices: Mapping[Any, str]) -> None:
         self.fields[name].widget.choices = list(choices.items())

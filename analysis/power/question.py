@@ -204,9 +204,9 @@ def _typed(q: Question) -> tuple[stats.Variability, str]:
             f"of errors of {q.r_readers:g} between two readers and {q.r_ai:g} between a reader "
             "and the AI."
         )
-    middle, correlations = q.figure + q.effect / 2, {"r1": q.r1, "r2": q.r2, "r3": q.r3}
+    middle = q.figure + q.effect / 2
     return stats.Variability.for_two_arms(
-        figure=middle, difference_sd=q.difference_sd, **correlations, **shared
+        figure=middle, difference_sd=q.difference_sd, r1=q.r1, r2=q.r2, r3=q.r3, **shared
     ), (
         f"{figures}a standard deviation of {q.difference_sd:g} between readers' differences, and "
         f"correlations r1 = {q.r1:g}, r2 = {q.r2:g} and r3 = {q.r3:g}."

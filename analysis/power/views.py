@@ -66,8 +66,9 @@ def _calculated(request: Request) -> tuple[PowerForm, Pilot | None, Answer | Non
             if question.comparison not in comparisons:
                 question = replace(question, comparison=next(iter(comparisons), ""))
         if form.is_valid():
-            form = PowerForm.showing(question.completed(), form.cleaned_data["aim"])
+            form = PowerForm.showing(question, form.cleaned_data["aim"])
             found = answer(question, pilot)
+            form.fields["effect"].widget.attrs["placeholder"] = f"{found.effect:g}"
     except RefusedError as refusal:
         problem = str(refusal)
     if form.is_valid() and problem:

@@ -31,7 +31,7 @@ MAX_ANALYSES = 100
 
 def tables_of(user: User) -> QuerySet[UploadedTable]:
     require_manager(user)
-    return user.uploaded_tables.defer("content")
+    return UploadedTable.objects.filter(owner=user).defer("content")
 
 
 def analyses_of(user: User) -> QuerySet[TableAnalysis]:
@@ -65,7 +65,7 @@ def upload_table(*, file: UploadedFile, options: Options, by: User) -> TableAnal
 
 
 def _require_room(user: User, size: int) -> None:
-    kept = user.uploaded_tables.aggregate(count=Count("pk"), size=Sum("size", default=0))
+    kept = tables_of(user).aggregate(count=Count("pk"), size=Sum("size", default=0))
     if kept["count"] >= MAX_TABLES or kept["size"] + size > MAX_TOTAL_BYTES:
         raise RefusedError(
             f"An account may keep {MAX_TABLES} files, and {MAX_TOTAL_BYTES // MB} MB in all. "

@@ -15,8 +15,8 @@ from django_htmx.http import HttpResponseClientRefresh
 from analysis.models import TableAnalysis
 from analysis.table_analysis import Options
 from analysis.upload import actions
-from analysis.upload.figures import figures_of
 from analysis.upload.forms import OptionsForm, UploadForm, changed, in_page_words
+from analysis.upload.outline import figures_of, outline
 from readerstudy.pages import Request, explained, page_of, posted
 
 
@@ -75,10 +75,8 @@ def _shown(found: dict[str, Any]) -> dict[str, Any]:
     return {
         "result": result,
         "understood": [in_page_words(line) for line in [*found["source"], *source["notes"]]],
-        "notes": [in_page_words(note) for note in result["notes"] if note not in source["notes"]],
         "headers": list(dict.fromkeys([*source["unused"], *used])),
-        "figures": figures_of(found),
-        "printed": found["text"],
+        "parts": list(outline(found)),
         "is_pilot": any(one["variability"] for one in found["pilots"]),
     }
 
@@ -96,8 +94,8 @@ def _finished(request: Request, pk: int) -> dict[str, Any]:
 
 
 def figure(request: Request, pk: int, plot: str, kind: str) -> FileResponse:
-    if sketch := figures_of(_finished(request, pk)).get(plot):
-        return sketch.drawing.response(request, plot, kind)
+    if one := figures_of(_finished(request, pk)).get(plot):
+        return one.sketch.drawing.response(request, plot, kind)
     raise Http404
 
 

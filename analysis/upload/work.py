@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.power.pilots import pilots
 from analysis.table_analysis import Options, Outcome, analyze_table
-from analysis.text_report import printable, report
+from analysis.text_report import printable
 from readerstudy import stats
 from readerstudy.tables import TableError
 
@@ -20,9 +20,8 @@ class Task(NamedTuple):
 
 
 class Findings(NamedTuple):
-    # What `analyze --json` prints, and what `analyze` prints.
+    # What `analyze --json` prints.
     result: dict[str, Any]
-    text: str
     # How the file was understood, in words.
     source: list[str]
     curves: list[dict[str, Any]]
@@ -37,7 +36,6 @@ def analyse(task: Task) -> Findings | str:
         outcome = analyze_table(task.data, task.options, name=task.name)
         return Findings(
             outcome.as_dict(),
-            report(outcome),
             outcome.source.lines(),
             *_curves(outcome),
             pilots([(outcome.reads, outcome.result)]),

@@ -2,7 +2,7 @@ import pytest
 
 from studies.form import Finding
 from tests.analysis.studies import amend, attach_ai, eventful_study, exported, read_well
-from tests.cast import lock, sign
+from tests.cast import client_of, lock, sign
 
 
 @pytest.fixture
@@ -37,3 +37,17 @@ def archive_of(db, made_archives, request):
         return dict(made_archives[design, blocks])
 
     return files
+
+
+@pytest.fixture
+def page(browser, live_server, cora, monkeypatch):
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
+    size = {"width": 1600, "height": 900}
+    page, errors = browser.new_page(base_url=live_server.url, viewport=size), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
+    session = client_of(cora).cookies["sessionid"].value
+    page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+    yield page
+    page.close()
+    assert not errors

@@ -41,7 +41,7 @@ def test_the_page_leads_with_the_librarys_answer_and_draws_it(client):
     assert found["sentence"] == (
         "A study of 10 readers and 1,463 cases (366 with cancer) has at least 80% power to show "
         "that the AUC of the AI is higher than that of the mean reader, if the true difference is "
-        "0.05 (two-sided at 0.05)."
+        "0.05 (two-sided test at a level of 0.05)."
     )
     assert found["sentence"] in page.text
     assert page.context["form"]["r_ai"].value() == 0.4
@@ -73,7 +73,7 @@ def test_non_inferiority_assumes_no_difference_and_superiority_ignores_a_margin(
     assert found.sample_size == plan.cases_needed(readers=10)
     assert found.planned == plan.power(readers=10, cases=500)
     assert "non-inferior to that of the other arm, by a margin of 0.05" in found.sentence
-    assert "one-sided at 0.025" in found.sentence
+    assert "one-sided test at a level of 0.025" in found.sentence
     assert "higher than" in client.get(PAGE, asked | {"aim": "superiority"}).text
 
 

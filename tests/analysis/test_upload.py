@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
+from playwright.sync_api import expect
 
 from analysis.analyze import main
 from analysis.models import TableAnalysis, UploadedTable
@@ -70,7 +71,10 @@ def test_the_page_and_the_api_give_the_commands_json(client, tmp_path, capsys, o
     printed = capsys.readouterr().out
     page = uploaded(client, data, **options)
     assert download(client, page, "result.json").decode() == printed
-    assert list(page.context["figures"]) == ["roc", "forest"]
+    assert page.text.count("<figure") == 2 + ("subgroups" in options)
+    titles = {"subgroups": "Subgroups by density", "prevalence": "PPV (95% CI)"}
+    titles |= {"time": "Seconds a case", "agreement": "Agreement among all readers"}
+    assert {name for name, title in titles.items() if title in page.text} == titles.keys() & options
 
     sent = {"file": SimpleUploadedFile("reads.csv", data), "options": json.dumps(options)}
     started = client.post(f"{API}tables/", sent)
@@ -197,3 +201,21 @@ def test_a_thinned_curve_keeps_its_ends_and_its_area():
     assert [(thin["fpr"][n], thin["tpr"][n]) for n in (0, -1)] == [(0, 0), (1, 1)]
     area = np.trapezoid(curve.tpr, curve.fpr)
     assert np.trapezoid(thin["tpr"], thin["fpr"]) == pytest.approx(area, abs=1e-4)
+
+
+def test_in_a_browser_a_pilot_leads_to_a_power_curve(page, tmp_path):
+    (path := tmp_path / "pilot.csv").write_bytes(simulated_csv())
+    page.goto("/")
+    page.get_by_role("link", name="Statistics").click()
+    expect(page.get_by_label("Margin")).to_be_hidden()
+    page.get_by_role("link", name="A pilot file").click()
+    page.get_by_label("table of reads").set_input_files(path)
+    page.get_by_role("button", name="Upload").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    cast.finish(Job.objects.get())
+    page.get_by_label("Aim").select_option("noninferiority")
+    page.get_by_label("Margin").fill("0.1")
+    page.get_by_role("button", name="Calculate").click()
+    expect(page.locator("#sentence")).to_contain_text("aided arm is non-inferior")
+    expect(page.locator("#sentence")).to_contain_text("if the true difference is 0 (")
+    page.wait_for_function("() => document.querySelector('figure img').naturalWidth > 0")

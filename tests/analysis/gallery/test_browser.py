@@ -2,29 +2,13 @@ import io
 import re
 
 import numpy as np
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.analysis.gallery.scene import CASES, add_model
 from tests.analysis.studies import analysed, unblind
-from tests.cast import client_of
 
 READY = ".light-box[data-state=ready]"
-
-
-@pytest.fixture
-def page(browser, live_server, cora, monkeypatch):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
-    size = {"width": 1600, "height": 900}
-    page, errors = browser.new_page(base_url=live_server.url, viewport=size), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-    session = client_of(cora).cookies["sessionid"].value
-    page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
-    yield page
-    page.close()
-    assert not errors
 
 
 def on_lesions(page, selector):
