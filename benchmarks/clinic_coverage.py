@@ -64,7 +64,7 @@ def one_run(rng: np.random.Generator, setting: Setting, seed: int) -> dict[str, 
     population, (ai, clinic) = Population.check(truth, decisions, **design)
     found = {}
     for metric in ("sensitivity", "specificity"):
-        contrast = population.contrast(ai, clinic, metric, margin=0.05, seed=seed)
+        contrast = population.contrast(ai, clinic, metric, margin=0.05, seed=seed, replicates=2000)
         found[f"{metric} covered"] = _covers(contrast.difference.ci, 0)
         found[f"{metric} wrongly differs"] = (contrast.p or 1) < 0.05
     triage = rule_out(truth, score >= RULE_OUT_BELOW, clinic, **design, enriched=False)

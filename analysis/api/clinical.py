@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from analysis.clinical import actions, shown, views
 from analysis.figures.canvas import THEMES, TYPES
 from analysis.models import Comparison, ComparisonResult
+from cases.truth.eligibility import default_split
 from scoring.api.points import MAX_ID, InCollection, RunAndCasesSerializer
 
 
@@ -77,7 +78,9 @@ class Comparisons(_Comparisons, generics.ListAPIView[Comparison]):
     def post(self, request: Any, slug: str) -> Response:
         """Queue a comparison."""
         collection = self.collection
-        sent = StartComparisonSerializer(data=request.data).arguments(collection)
+        sent = StartComparisonSerializer(data=request.data).arguments(
+            collection, default_split(collection)
+        )
         known = collection.operating_points
         sent["points"] = [get_object_or_404(known, pk=pk) for pk in sent["points"]]
         comparison = actions.start_comparison(collection=collection, **sent, by=request.user)

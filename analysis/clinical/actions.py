@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from operator import attrgetter
 
 from django.db import transaction
 
@@ -15,6 +16,7 @@ from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
+from readerstudy.jobs.models import Job
 from scoring.models import OperatingPoint, ScoringRun
 from scoring.points import guards
 from scoring.points.aims import DEFAULT_MARGIN, TRIAGE
@@ -61,7 +63,11 @@ def start_comparison(
             f"That run did not score the {split} split. Score it, or choose another."
         )
     chosen = _points_by_use(collection, run, points)
-    women = collection.patients.filter(split=split) if split else collection.patients.all()
+    women = (
+        collection.patients.filter(split=split)
+        if split and not cohort
+        else collection.patients.all()
+    )
     id_of = dict(women.values_list("code", "pk"))
     if cohort:
         id_of = {woman: id_of[woman] for woman, *_ in cohort.pool}
@@ -85,6 +91,8 @@ def start_comparison(
     )
     with transaction.atomic():
         collection.scope.hold()
+        if waiting := _same_and_waiting(comparison, any_seed=seed is None):
+            return waiting
         comparison.save()
         start_job(kind=JOB, scope=collection.scope, subject_id=comparison.pk, by=by)
         details = {"run": run.pk, "points": comparison.points, "windows": comparison.windows}
@@ -107,6 +115,15 @@ def download_inputs(*, result: ComparisonResult, by: Actor) -> str:
         scope, "comparison downloaded", by=by, subject=subject, new={"sha256": result.inputs}
     )
     return result.table
+
+
+def _same_and_waiting(asked: Comparison, *, any_seed: bool) -> Comparison | None:
+    """A double click starts one job."""
+    facts = ["run_id", "split", "cohort_id", "points", "windows", "margin", "enriched"]
+    question = attrgetter(*facts, *["seed"] * (not any_seed))
+    jobs = asked.collection.scope.jobs.filter(kind=JOB, state__in=Job.ACTIVE)
+    waiting = Comparison.objects.filter(pk__in=jobs.values("subject_id"))
+    return next((one for one in waiting if question(one) == question(asked)), None)
 
 
 def _points_by_use(

@@ -113,13 +113,13 @@ def _panel(
         colour, marker = theme.readers[pair.index_of_look], MARKERS[pair.index_of_look]
         for spot, face, name in (
             (pair.clinic, colour, pair.label),
-            (pair.ai, theme.paper, "AI set against it"),
+            (pair.ai, "none", "AI set against it"),
         ):
             if intervals:
                 bar: Values = {"color": colour, "linewidth": 0.7, "alpha": 0.55}
                 axes.plot(spot.across, [spot.y] * len(spot.across), **bar)
                 axes.plot([spot.x] * len(spot.up), spot.up, **bar)
-            look: Values = {"marker": marker, "markersize": 6.5 if intervals else 4.5}
+            look: Values = {"marker": marker, "markersize": 7 if intervals else 4.5}
             look |= {"color": colour, "markerfacecolor": face, "markeredgewidth": 1.2}
             axes.plot(spot.x, spot.y, linestyle="", zorder=5, label=name, **look)
 

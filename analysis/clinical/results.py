@@ -14,7 +14,7 @@ from readerstudy import stats
 from readerstudy.stats.operating import Tradeoff
 from scoring.models import OperatingPoint, Override
 from scoring.points.aims import TRIAGE
-from scoring.points.exams import FAILED, Funnel, Mask, ScoredExams
+from scoring.points.exams import FAILED, Funnel, Mask, ScoredExams, weighted_cohort
 
 Role = ClinicalRead.Role
 Values = dict[str, Any]
@@ -94,6 +94,19 @@ class Evaluation:
                 notes.append(f"The {role.label} is not compared: it read none of these cases.")
         if {Role.FIRST, Role.CONSENSUS} <= exams.reads.keys() and Role.SECOND not in self.points:
             notes.append("Double reading is not simulated: it needs the second reader's point.")
+        scores = exams.score[exams.unscored == ""]
+        for point in dict.fromkeys(self.points.values()):
+            if scores.size and not scores.min() < point.threshold <= scores.max():
+                notes.append(
+                    f"At the point “{point.label}” the AI decides every exam alike, as its scores "
+                    f"run from {scores.min():.6g} to {scores.max():.6g}. Check the scale."
+                )
+        if not cohort and (
+            other := weighted_cohort(self.comparison.collection, self.comparison.split)
+        ):
+            notes.append(
+                f"These cases are unweighted. The cohort “{other.name}” has weights for them."
+            )
         if cohort and cohort.design["prefer_biopsy"]:
             notes.append(
                 "This cohort preferred exams before a biopsy. Its weights restore sensitivity and "

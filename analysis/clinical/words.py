@@ -5,8 +5,7 @@ from typing import Any
 
 from cases.models import ClinicalRead, Outcome
 from readerstudy.stats.operating import percent
-from readerstudy.stats.population import INTERVAL_REPLICATES, TEST_REPLICATES
-from readerstudy.stats.screening import TESTED
+from readerstudy.stats.screening import INTERVAL_REPLICATES, TEST_REPLICATES, TESTED
 from readerstudy.stats.selection import counted
 from scoring.points.aims import TRIAGE
 
@@ -103,7 +102,11 @@ def _triage(triage: Values) -> str:
         f"The AI would rule out {percent(triage['ruled_out']['estimate'])} of exams"
         f"{'' if npv is None else f' with an NPV of {percent(npv, 2)}'}, and with them "
         f"{triage['cancers_missed']:,} of {counted(triage['n_pos'], 'cancer')}"
-        + (f"; the {triage['label']} had caught {lost:,} of those." if _any_missed(triage) else ".")
+        + (
+            f"; the {triage['label']} had caught {lost or 'none'} of those."
+            if _any_missed(triage)
+            else "."
+        )
     )
 
 
@@ -124,14 +127,16 @@ def methods(results: Values) -> list[str]:
         "UK reader, or a missing opinion, excluded it from that reader's comparison only.",
         f"Exams that the AI failed to score ({first['ai_failures']:,}) left both sides.",
         results["weights"] and f"Exams were weighted by {results['weights']}.",
-        "The clinical readers may have had history and earlier exams; the AI had images and age.",
     ]
     uses: dict[str, list[str]] = {}
     for point in results["points"]:
         use = point["use"]
         name = "triage" if use == TRIAGE else f"the {ClinicalRead.Role(use).label}"
         uses.setdefault(point["description"], []).append(name)
-    thresholds = [f"For {listed(names)}: t{how[1:]}" for how, names in uses.items()]
+    thresholds = [
+        how if all(name in how for name in names) else f"For {listed(names)}, t{how[1:]}"
+        for how, names in uses.items()
+    ]
     paragraphs = (cases, thresholds, [*_tests(results), *_pathways(first)])
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]
 
@@ -143,7 +148,7 @@ def _outcomes(results: Values) -> str:
     return (
         f"Cancer was a malignant biopsy within {first} months of the exam; an exam with no biopsy "
         f"needed a screen {results['follow_up_months']} months or more later."
-        + (f" Secondary windows were {listed(map(str, others))} months." if others else "")
+        + (f" The analysis was repeated for {listed(map(str, others))} months." if others else "")
     )
 
 

@@ -29,6 +29,8 @@ AIMS = {
 AGAINST_READER = {"superior_specificity": (1, 0), "noninferior": (1, 1), "superior": (0, 0)}
 #: No screening population has a greater share of cancers, even over a window of years.
 MAX_SCREENING_PREVALENCE = 0.05
+#: In standard errors: with this much room, a test on as many new cases has a power of 85%.
+_AMPLE = 3
 #: Sums of weights that differ by less than this differ by rounding alone.
 _SLACK = 1e-10
 
@@ -291,20 +293,19 @@ def _at_target(curve: Tradeoff, aim: str, target: float) -> int:
 def _against(curve: Tradeoff, reader: Point, losses: Floats, cases: Cases, notes: list[str]) -> int:
     """The threshold whose weaker claim has the most room, in standard errors of the reader's rate.
 
-    That gives both tests their best chance together on new cases.
+    That gives both tests their best chance together on new cases. Once the room is ample, more of
+    it is not worth losing to the reader, so of those thresholds the one that gains most is taken.
     """
-    rooms = np.array(
-        [
-            (ours - theirs + loss) / _standard_error(theirs, cases, own)
-            for ours, theirs, loss, own in (
-                (curve.sensitivity, reader.sensitivity, losses[0], cases.truth),
-                (curve.specificity, reader.specificity, losses[1], ~cases.truth),
-            )
-        ]
+    gains = np.array(
+        [curve.sensitivity - reader.sensitivity, curve.specificity - reader.specificity]
     )
+    classes = zip(reader[1:], (cases.truth, ~cases.truth), strict=True)
+    errors = np.array([[_standard_error(rate, cases, own)] for rate, own in classes])
     useful = (curve.sensitivity > 0) & (curve.specificity > 0)
-    weaker = np.where(useful, rooms.min(axis=0), -np.inf)
-    index = int(np.lexsort((rooms.sum(axis=0), weaker))[-1])
+    weaker = np.where(useful, ((gains + losses[:, None]) / errors).min(axis=0), -np.inf)
+    gains /= errors
+    ranks = (gains.sum(axis=0), gains.min(axis=0), np.minimum(weaker, _AMPLE))
+    index = int(np.lexsort(ranks)[-1])
     if weaker[index] <= 1e-6:
         as_specific = curve.sensitivity[curve.at_specificity(reader.specificity)]
         as_sensitive = curve.specificity[curve.at_sensitivity(reader.sensitivity)]

@@ -22,10 +22,6 @@ from readerstudy.stats.resampling import bootstrap, permutation_test
 from readerstudy.stats.selection import MIN_PER_CLASS, counted
 from readerstudy.stats.sides import Sides, SidesFinding
 
-#: Holm's correction asks for p-values near 0.001, which fewer replicates hardly resolve.
-TEST_REPLICATES = 10_000
-INTERVAL_REPLICATES = 2_000
-
 
 class Contrast(NamedTuple):
     """One side's rate less the other's."""
@@ -98,13 +94,14 @@ class Population:
             t = special.stdtrit(found.df or math.inf, 0.975) / special.ndtri(0.975)
             size = value * (1 - value) / (found.se * t) ** 2
         else:
-            # No variance to go by: as many cases as the heaviest woman's weight goes into all.
+            # No variance to go by, so Kish's number, by the weight that one such woman has.
             rare = cases.truth if of_cancers and cases.truth.any() else among
-            size = total / cases.per_patient((cases.weight * rare)[None]).max()
+            women = cases.per_patient((cases.weight * rare)[None])
+            size = total * women.sum() / (women**2).sum()
         return Estimate(value, found.se, found.df, wilson(value * size, size).ci)
 
     def contrast(
-        self, a: Bools, b: Bools, metric: str, *, margin: float | None, seed: int
+        self, a: Bools, b: Bools, metric: str, *, margin: float | None, seed: int, replicates: int
     ) -> Contrast:
         """Without a margin, an interval alone."""
         truth, weight = self.cases.truth, self._weight
@@ -115,7 +112,7 @@ class Population:
                 *(truth, a, b),
                 metric=metric,
                 seed=seed,
-                replicates=TEST_REPLICATES if margin else INTERVAL_REPLICATES,
+                replicates=replicates,
                 margin=margin,
                 weight=weight,
                 patient=self._woman,
@@ -135,7 +132,7 @@ class Population:
                 *(truth, a, b),
                 metric=metric,
                 seed=seed,
-                replicates=TEST_REPLICATES,
+                replicates=replicates,
                 weight=weight,
                 patient=cluster,
             )

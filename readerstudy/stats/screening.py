@@ -26,6 +26,9 @@ Key = TypeVar("Key")
 
 TESTED = ("sensitivity", "specificity")
 MAX_GROUPS = 12
+#: Holm's correction asks for p-values near 0.001, which fewer replicates hardly resolve.
+TEST_REPLICATES = 10_000
+INTERVAL_REPLICATES = 2_000
 _ONE_SIDED = 0.025
 
 
@@ -324,7 +327,10 @@ def _compare(
         notes.append(_enriched_note("PPV, NPV or recall rate", enriched))
     for metric in metrics:
         tested = margin if metric in TESTED else None
-        found = population.contrast(ai, clinic, metric, margin=tested, seed=seed)._asdict()
+        replicates = TEST_REPLICATES if tested else INTERVAL_REPLICATES
+        found = population.contrast(
+            ai, clinic, metric, margin=tested, seed=seed, replicates=replicates
+        )._asdict()
         label = RATES[metric].label
         # A note's later sentences advise on which function to call, and that is settled here.
         reasons = (note.split(". ")[0].removesuffix(".") for note in found.pop("notes"))

@@ -9,11 +9,12 @@ from rest_framework import generics, serializers
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from cases.models import ClinicalRead, Collection
+from cases.models import ClinicalRead, Collection, Split
 from cases.views.access import collection_for
 from scoring.models import OperatingPoint
 from scoring.points import actions
 from scoring.points.aims import AIMS, DEFAULT_MARGIN, MAX_BASIS
+from scoring.points.exams import weighted_cohort
 
 # The largest id that the database takes.
 MAX_ID = 2**63 - 1
@@ -32,14 +33,23 @@ class PointSerializer(serializers.ModelSerializer[OperatingPoint]):
 
 class RunAndCasesSerializer(serializers.Serializer[Any]):
     run = serializers.IntegerField(min_value=1, max_value=MAX_ID)
-    cohort = serializers.IntegerField(min_value=1, max_value=MAX_ID, allow_null=True, default=None)
+    cohort = serializers.IntegerField(
+        min_value=1,
+        max_value=MAX_ID,
+        allow_null=True,
+        required=False,
+        help_text="Null for the split itself. By default its latest cohort with weights, if any.",
+    )
     margin = serializers.FloatField(default=DEFAULT_MARGIN, help_text="0.05 is 5 points.")
 
-    def arguments(self, collection: Collection) -> dict[str, Any]:
+    def arguments(self, collection: Collection, split: str) -> dict[str, Any]:
         self.is_valid(raise_exception=True)
         sent = dict(self.validated_data)
         sent["run"] = get_object_or_404(collection.scope.scoring_runs, pk=sent["run"])
-        sent["cohort"] = sent["cohort"] and get_object_or_404(collection.cohorts, pk=sent["cohort"])
+        if "cohort" not in sent:
+            sent["cohort"] = weighted_cohort(collection, split)
+        elif sent["cohort"]:
+            sent["cohort"] = get_object_or_404(collection.cohorts, pk=sent["cohort"])
         return sent
 
 
@@ -84,7 +94,7 @@ class Points(_Points, generics.ListAPIView[OperatingPoint]):
     @extend_schema(request=ChoosePointSerializer, responses={201: PointSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Choose a point on the validation split."""
-        sent = ChoosePointSerializer(data=request.data).arguments(self.collection)
+        sent = ChoosePointSerializer(data=request.data).arguments(self.collection, Split.VALIDATION)
         point = actions.choose_point(collection=self.collection, **sent, by=request.user)
         return Response(PointSerializer(point).data, 201)
 

@@ -102,7 +102,6 @@ def choose_point(
         )
 
 
-@transaction.atomic
 def fix_point(
     *,
     collection: Collection,
@@ -183,6 +182,7 @@ def _require_unsampled(shared: set[str]) -> None:
         )
 
 
+@transaction.atomic
 def _store(collection: Collection, by: Actor, **fields: Any) -> OperatingPoint:
     point = OperatingPoint.objects.create(collection=collection, **fields)
     # No figure of the cases: those who may read the trail may not see the truth.

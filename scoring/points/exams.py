@@ -129,8 +129,7 @@ def gather(
     """The cohort's exams or else the split's, with their outcomes as the library has them now."""
     collection = Collection.objects.get(scope=run.scope_id)
     exams = Exam.objects.filter(patient__collection=collection)
-    split = cohort.design["split"] if cohort else split
-    exams = exams.filter(patient__split=split) if split else exams
+    exams = exams.filter(patient__split=split) if split and not cohort else exams
     images = Image.objects.filter(exam=OuterRef("pk")).exclude(use=Image.Use.ASIDE)
     rows = sorted(
         exams.annotate(shown=Exists(images)).values_list(
@@ -182,6 +181,15 @@ def gather(
         agreed=agreed,
         opening=tuple(cohort.flow) if cohort else (everyone,),
     )
+
+
+def weighted_cohort(collection: Collection, split: str) -> Cohort | None:
+    """The split's latest cohort that has weights. Pages and the API start from it."""
+    cohorts = collection.cohorts.defer("pool", "members").filter(design__split=split)
+    for cohort in cohorts.order_by("-pk"):
+        if len({group["weight"] for group in cohort.groups.values()}) > 1:
+            return cohort
+    return None
 
 
 def roles_read(collection: Collection) -> list[str]:

@@ -5,7 +5,7 @@ from django import forms
 from cases.models import ClinicalRead, Cohort, Collection, Split
 from scoring.models import ScoringRun
 from scoring.points.aims import AIMS, DEFAULT_MARGIN, MAX_BASIS, TRIAGE
-from scoring.points.exams import roles_read
+from scoring.points.exams import roles_read, weighted_cohort
 from scoring.registry import offers
 
 Role = ClinicalRead.Role
@@ -22,21 +22,16 @@ class RunField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 
 class CohortField(forms.ModelChoiceField):  # type: ignore[type-arg]
-    """The split itself, or one of its cohorts. It starts at the latest that has weights."""
+    """The split itself, or a cohort."""
 
     def __init__(self, collection: Collection, split: str) -> None:
         cohorts = collection.cohorts.defer("pool", "members").order_by("-pk")
-        weighted = (
-            cohort.pk
-            for cohort in cohorts.filter(design__split=split)
-            if len({group["weight"] for group in cohort.groups.values()}) > 1
-        )
         whole = f"The {split} split" if split else "The whole collection"
         super().__init__(
             cohorts.filter(design__split=split) if split == Split.VALIDATION else cohorts,
             label="Cases",
             required=False,
-            initial=next(weighted, None),
+            initial=weighted_cohort(collection, split),
             empty_label=f"{whole}, unweighted",
         )
 
@@ -90,6 +85,10 @@ class ChooseForm(forms.Form):
             required=False, choices=choices, initial=choices[0][0]
         )
         self.order_fields(["run", "cohort", "benchmark"])
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("aim", "").startswith("rule_out"):
+            self.cleaned_data["benchmark"] = ""
 
 
 class FixedForm(forms.Form):

@@ -302,6 +302,7 @@ def test_the_api_starts_a_comparison_and_gives_all_of_it(collection, run, fix, c
     assert post().status_code == 409
     started = post(points=[fix(0.4).pk], seed=7, enriched=False)
     assert (started.status_code, started.json()["state"]) == (202, "queued")
+    assert post(enriched=False).json()["id"] == started.json()["id"]
     one = f"{address}{started.json()['id']}/"
     assert client.get(one).json()["result"] is None
     assert client.get(f"{one}inputs.csv").status_code == 404
@@ -318,3 +319,21 @@ def test_the_api_starts_a_comparison_and_gives_all_of_it(collection, run, fix, c
         404,
         400,
     ]
+
+
+def test_a_cohorts_weights_are_the_default_and_their_absence_is_told(collection, run, fix, cora):
+    fix(50)
+    design = CohortDesign("test", typed={"normal": 20})
+    cohort = make_cohort(collection=collection, name="Thin", design=design, seed="1", by=cora)
+    client, address = cast.client_of(cora), reverse("api:comparisons", args=["screening"])
+    form = client.get(reverse("analysis:clinical_new", args=["screening"])).text
+    assert f'<option value="{cohort.pk}" selected>The cohort Thin' in form
+    default, unweighted = (
+        client.post(address, {"run": run.pk} | more, content_type="application/json").json()
+        for more in ({}, {"cohort": None})
+    )
+    assert (default["cohort"], unweighted["cohort"]) == (cohort.pk, None)
+    run_job(unweighted["job"])
+    notes = " ".join(collection.comparisons.get(cohort=None).answer.results["notes"])
+    assert "“Thin” has weights" in notes
+    assert "Check the scale" in notes

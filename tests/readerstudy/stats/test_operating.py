@@ -63,13 +63,14 @@ def test_an_aim_against_a_reader_holds_on_new_women(aim, losses):
     assert strict(choice)["notes"] == []
 
 
-def test_a_margin_on_specificity_buys_sensitivity():
+def test_a_margin_is_spent_only_where_the_ai_needs_it():
+    truth, score, reader, _ = screen(1, skill=1.6)
+    level = choose_threshold(truth, score, aim="noninferior", reader=reader)
+    assert -0.05 < level.specificity - level.reader_specificity < 0
     truth, score, reader, _ = screen(1)
-    strict_aim, loose_aim = (
-        choose_threshold(truth, score, aim=aim, reader=reader)
-        for aim in ("superior_specificity", "noninferior")
-    )
-    assert loose_aim.threshold < strict_aim.threshold
+    better = choose_threshold(truth, score, aim="noninferior", reader=reader)
+    assert better.specificity > better.reader_specificity
+    assert better.sensitivity > better.reader_sensitivity
 
 
 def test_a_missing_target_is_the_readers_own_rate():

@@ -13,16 +13,16 @@ from readerstudy.stats import (
     holm,
     holm_together,
     paired_wald,
-    population,
     rule_out,
+    screening,
 )
 from tests.readerstudy.stats.screening import strict
 
 
 @pytest.fixture(autouse=True)
 def _few_replicates(monkeypatch):
-    monkeypatch.setattr(population, "TEST_REPLICATES", 400)
-    monkeypatch.setattr(population, "INTERVAL_REPLICATES", 100)
+    monkeypatch.setattr(screening, "TEST_REPLICATES", 400)
+    monkeypatch.setattr(screening, "INTERVAL_REPLICATES", 100)
 
 
 def table(both, ai_only, clinic_only, neither):
