@@ -60,7 +60,7 @@ FORM = {
     "threshold": 0.2,
     "basis": "A manual",
     "method": "jackknife",
-    "primary": "auc_birads_forced",
+    "primary": "pauc",
     "design": "sequential",
     "blocks": 2,
     "arms": "standalone",
@@ -218,6 +218,8 @@ class World:
         }
         if name.startswith("viewer:") and short in by_reader:
             return {"data": by_reader[short], "content_type": "application/json"}
+        if name == "api:explorations":
+            return {"data": {}, "content_type": "application/json"}
         study = self.study if short == "amend" else self.draft
         seen = trail.head(study.scope)[0] if short == "open" else protocol.fingerprint(study)
         username = self.people[role].username if role != "X" and "invite" not in short else "fresh"
