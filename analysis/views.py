@@ -1,69 +1,102 @@
 """A study's results and archives. None of it is reachable while the study is blinded."""
 
+import hashlib
+import io
+from collections.abc import Callable
 from typing import Any
 
-from django.http import FileResponse, HttpResponse
+from django.core.cache import cache
+from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.utils.cache import get_conditional_response
+from django.views.decorators.http import require_POST, require_safe
 
-from analysis import actions, report
-from analysis.figures.roc import roc_figure
+from analysis import actions
+from analysis.access import results_of
+from analysis.figures.canvas import THEMES, TYPES
 from analysis.models import Analysis
+from analysis.report.files import pdf_of, sketch_of
+from analysis.report.outline import outline
+from analysis.report.parts import Report
 from readerstudy.accounts.permissions import Permission, abilities
 from readerstudy.pages import Request, page_of
+from readerstudy.version import VERSION
 from studies.models import Study
-from studies.plan import ENDPOINTS
-from studies.scheduling import DESIGNS
-from studies.views.access import study_for
-
-
-def _unblinded(request: Request, slug: str, permission: Permission = Permission.OVERSEE) -> Study:
-    study = study_for(request, slug, permission)
-    actions.require_unblinded(study)
-    return study
 
 
 def results(request: Request, slug: str) -> HttpResponse:
-    study = _unblinded(request, slug)
+    study = results_of(request, slug)
     if request.method == "POST":
         actions.start_analysis(study=study, by=request.user)
         return redirect("analysis:results", slug)
+    return _page(request, study, study.analyses.order_by("pk").last())
+
+
+@require_safe
+def one_analysis(request: Request, slug: str, pk: int) -> HttpResponse:
+    study = results_of(request, slug)
+    return _page(request, study, get_object_or_404(study.analyses, pk=pk))
+
+
+def _page(request: Request, study: Study, analysis: Analysis | None) -> HttpResponse:
+    every = list(study.analyses.select_related("job").defer("results", "curves").order_by("-pk"))
     context: dict[str, Any] = {
         "study": study,
         "may": abilities(request.user, study.scope),
         "job": study.scope.jobs.filter(kind="analysis").order_by("pk").last(),
+        "analysis": analysis,
+        "analyses": every,
     }
-    if analysis := study.analyses.select_related("job").defer("curves").order_by("pk").last():
-        context |= _shown(analysis)
+    if analysis:
+        context["report"] = outline(vars(analysis), stale=analysis.is_stale())
+        context["earlier"] = analysis != every[0]
     return render(request, "analysis/results.html", context)
 
 
-def _shown(analysis: Analysis) -> dict[str, Any]:
-    results = analysis.results
-    auc, tables = results["endpoints"].get("auc"), list(report.endpoint_tables(results))
-    return {
-        "analysis": analysis,
-        "stale": analysis.is_stale(),
-        "results": results,
-        "caveats": report.caveats(results),
-        "design": DESIGNS[results["design"]],
-        "aided": report.is_aided(results),
-        "auc": auc,
-        "has_curves": auc and auc["means"],
-        "tables": tables,
-        "compared": any(len(table.heads) > 1 for table in tables),
-        "columns": [ENDPOINTS[name].label for name in report.OF_EACH_READER],
-        "readers": list(report.reader_lines(results)),
-    }
+@require_safe
+def figure(request: Request, slug: str, pk: int, figure: str, kind: str) -> HttpResponseBase:
+    theme = request.GET.get("theme", "light")
+
+    def draw(report: Report) -> bytes:
+        if kind not in TYPES or theme not in THEMES or not (sketch := sketch_of(report, figure)):
+            raise Http404
+        return sketch.drawing.render(kind, theme)
+
+    return _drawn(request, slug, pk, f"{figure}.{kind}", draw, theme)
 
 
-def figure(request: Request, slug: str, pk: int, kind: str) -> FileResponse:
-    analysis = get_object_or_404(_unblinded(request, slug).analyses, pk=pk)
-    return roc_figure(analysis.results, analysis.curves).response(request, f"{slug}-roc", kind)
+@require_safe
+def report(request: Request, slug: str, pk: int) -> HttpResponseBase:
+    return _drawn(request, slug, pk, "report.pdf", pdf_of)
+
+
+def _drawn(
+    request: Request,
+    slug: str,
+    pk: int,
+    name: str,
+    draw: Callable[[Report], bytes],
+    theme: str = "",
+) -> HttpResponseBase:
+    """An analysis never changes, so its files are drawn once, and once more if it is outdated."""
+    analyses = results_of(request, slug).analyses
+    analysis = get_object_or_404(analyses.defer("results", "curves"), pk=pk)
+    stale = analysis.is_stale()
+    identity = pk, analysis.made_at, analysis.inputs, stale, name, theme, VERSION
+    tag = f'"{hashlib.sha256(repr(identity).encode()).hexdigest()}"'
+    response: HttpResponseBase | None = get_conditional_response(request, etag=tag)
+    if response is None:
+        if (data := cache.get(tag)) is None:
+            data = draw(outline(vars(analyses.get(pk=pk)), stale=stale))
+            cache.set(tag, data, timeout=None)
+        response = FileResponse(io.BytesIO(data), filename=f"{slug}-{name}")
+    # A browser may keep it, but must ask each time: the next person may not be allowed to see it.
+    response["ETag"], response["Cache-Control"] = tag, "private, no-cache"
+    return response
 
 
 def exports(request: Request, slug: str) -> HttpResponse:
-    study = _unblinded(request, slug, Permission.EXPORT)
+    study = results_of(request, slug, Permission.EXPORT)
     if request.method == "POST":
         actions.start_export(study=study, by=request.user)
         return redirect("analysis:exports", slug)
@@ -79,7 +112,7 @@ def exports(request: Request, slug: str) -> HttpResponse:
 
 @require_POST
 def download(request: Request, slug: str, pk: int) -> FileResponse:
-    export = get_object_or_404(_unblinded(request, slug, Permission.EXPORT).exports, pk=pk)
+    export = get_object_or_404(results_of(request, slug, Permission.EXPORT).exports, pk=pk)
     file = actions.download_export(export=export, by=request.user)
     return FileResponse(
         file, as_attachment=True, filename=export.filename, content_type="application/zip"

@@ -16,8 +16,7 @@ from analysis.archive.casebook import CASEBOOK, casebook_file
 from analysis.archive.odm import ODM
 from analysis.archive.sheets import SHEETS, mrmc
 from analysis.archive.workbook import WORKBOOK, write_workbook
-from analysis.figures.canvas import TYPES
-from analysis.figures.roc import roc_figure
+from analysis.report.files import REPORT, drawn_files
 from analysis.sealed import SealedStudy, Values
 from readerstudy.audit.canonical import respelled
 from readerstudy.version import VERSION
@@ -33,7 +32,8 @@ OTHER_FILES = {
     "protocol.json": "Each version of the protocol and its form",
     "sample.json": "The draw: its seed, design, eligible pool and outcome",
     "results.json": "The analysis of reads.csv, at full precision",
-    "roc.svg, roc.png": "The ROC figure",
+    REPORT: "The results for people, with a methods paragraph, figures and tables",
+    "roc.svg, roc.png": "The ROC figure; the report's other figures are in figures/",
     contents.TRAIL: "The audit trail, as it was hashed",
     contents.RECORDS: "The sealed records; each line's SHA-256 is in one event",
     contents.MANIFEST: "The SHA-256 of each file, and the head of the trail",
@@ -104,8 +104,7 @@ def _files(study: SealedStudy, scratch: Path) -> Iterator[tuple[str, bytes | Ite
     yield from contents.derived_files(study, analysis)
     yield WORKBOOK, _workbook(study, scratch)
     yield CASEBOOK, casebook_file(study)
-    for kind in TYPES:
-        yield f"roc.{kind}", roc_figure(analysis["results"], analysis["curves"]).render(kind)
+    yield from drawn_files(analysis)
     yield contents.TRAIL, _lines(study.events)
     yield contents.RECORDS, _lines(study.records())
 

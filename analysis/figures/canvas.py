@@ -20,17 +20,18 @@ class Theme(NamedTuple):
     ink: str
     muted: str
     grid: str
+    warning: str
     readers: tuple[str, ...]
 
 
 # Readers differ by marker too, so the figure survives grey print and colour blindness.
 THEMES = {
     "light": Theme(
-        *("#ffffff", "#1c2326", "#59656a", "#e9ebe8"),
+        *("#ffffff", "#1c2326", "#59656a", "#e9ebe8", "#80520a"),
         ("#0072b2", "#d55e00", "#009e73", "#b8568f", "#b98600", "#3f9fd6", "#7a5cc4", "#8c613c"),
     ),
     "dark": Theme(
-        *("#1c2023", "#f2f5f5", "#9ba7ac", "#2b3236"),
+        *("#1c2023", "#f2f5f5", "#9ba7ac", "#2b3236", "#e8bd6b"),
         ("#5aa9e6", "#f08a4b", "#3cc9a0", "#e08dbb", "#e6c04f", "#a5dcf5", "#ab93ec", "#c49a75"),
     ),
 }

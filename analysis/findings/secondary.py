@@ -127,10 +127,16 @@ def models(study: SealedStudy, question: Question) -> list[Plain]:
                     model.name, to_ai.attempt(both) if own and theirs else None
                 ),
                 "curve": _own_curve(theirs, question) if theirs else None,
+                "summary": _own_summary(theirs, question) if theirs else None,
             }
         )
     with_holm([one[side] for one in found for side in ("against_readers", "ai_against")])
     return found
+
+
+def _own_summary(rows: list[Row], question: Question) -> Plain | None:
+    found = possible(stats.analyze, as_reads(rows), weighted=question.plan.weighted)
+    return found["readers"][0] if found else None
 
 
 def _own_curve(rows: list[Row], question: Question) -> Plain | None:

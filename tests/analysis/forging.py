@@ -4,17 +4,15 @@ import hashlib
 import io
 import json
 import zipfile
-from unittest.mock import patch
 
 from django.core.management import CommandError, call_command
 
 from analysis.archive import writing
-from analysis.figures.canvas import Drawing
 from analysis.results import analyse
 from analysis.sealed import SealedStudy
 from readerstudy.audit import chain
 from readerstudy.audit.canonical import canonical, digest
-from tests.analysis.studies import zipped
+from tests.analysis.studies import undrawn, zipped
 
 
 def verify(*arguments):
@@ -83,7 +81,7 @@ class Forger:
 
     def derive(self):
         out = io.BytesIO()
-        with patch.object(Drawing, "render", return_value=b"a drawing"):
+        with undrawn():
             writing.write_archive(self.study(), out, self.path.parent)
         with zipfile.ZipFile(out) as archive:
             self.files = {name: archive.read(name) for name in archive.namelist()}

@@ -3,7 +3,9 @@
 import csv
 import io
 import zipfile
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import patch
 
 from analysis.actions import download_export, start_analysis, start_export
 from cases.models import Attribute, Lesion, Outcome
@@ -160,9 +162,16 @@ def analysed(study):
     return study.analyses.latest("pk")
 
 
-def exported(study):
+def undrawn():
+    """Drawing the report takes longer than all the rest of a small archive."""
+    files = [(name, b"a drawing") for name in ("report.pdf", "roc.svg", "roc.png")]
+    return patch("analysis.archive.writing.drawn_files", return_value=files)
+
+
+def exported(study, drawn=False):
     """The files of a new archive, by name."""
-    export = finish(start_export(study=study, by=CONSOLE)).export
+    with nullcontext() if drawn else undrawn():
+        export = finish(start_export(study=study, by=CONSOLE)).export
     with download_export(export=export, by=CONSOLE) as file, zipfile.ZipFile(file) as zipped:
         return {name: zipped.read(name) for name in zipped.namelist()}
 

@@ -11,7 +11,7 @@ from pypdf.generic import NameObject, StreamObject
 from reportlab.pdfgen.canvas import Canvas
 
 from analysis.archive.casebook import CASEBOOK, casebook_file, check_casebook, layout, printing
-from analysis.archive.casebook.faces import BOLD, REGULAR
+from analysis.faces import BOLD, REGULAR
 from analysis.snapshot import Snapshot
 from studies.actions.signing import MEANINGS, receipt
 from studies.models import Revision

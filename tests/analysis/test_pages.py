@@ -12,7 +12,6 @@ from PIL import Image
 from analysis.actions import start_export
 from analysis.archive.checking import check_archive
 from analysis.archive.reading import read_archive
-from analysis.figures.roc import roc_figure
 from cases.actions import create_collection
 from readerstudy.accounts.grants import grant_role
 from studies.actions.readers import withdraw_reader
@@ -52,7 +51,7 @@ def text_of(user, url=RESULTS):
 
 
 def figure_url(analysis, kind):
-    return reverse("analysis:figure", args=["pilot", analysis.pk, kind])
+    return reverse("analysis:figure", args=["pilot", analysis.pk, "roc", kind])
 
 
 def test_the_run_button_leads_through_progress_to_the_answer(locked, cora):
@@ -62,10 +61,12 @@ def test_the_run_button_leads_through_progress_to_the_answer(locked, cora):
     finish(locked.scope.jobs.get(kind="analysis"))
     results, text = locked.analyses.get().results, text_of(cora)
     assert results["sentence"] in text
-    assert "0 withdrawn readers, 0 AI failures" in text
+    assert "Withdrawn readers 0" in text
+    assert "Cases that the AI failed on 0" in text
     own = results["endpoints"]["auc"]["readers"][1]
     assert f"{own['reader']} 2 4 {own['auc']['estimate']:.3f}" in text
-    assert not re.search("Out of date|Interim|Synthetic|Exploratory", text)
+    assert not re.search("Out of date|Interim|Synthetic|Exploratory:", text)
+    assert "Primary result Planned" in text
 
 
 def test_the_page_says_when_results_are_interim_or_out_of_date(locked, cora, rita):
@@ -82,8 +83,8 @@ def test_the_page_says_when_results_are_interim_or_out_of_date(locked, cora, rit
 def test_an_ai_that_was_chosen_after_unblinding_is_called_exploratory(study, cora):
     unblind(study, cora)
     attach_ai(study)
-    assert b"Exploratory" in exported(study)["roc.svg"]
-    assert "Exploratory" in text_of(cora)
+    assert b"Exploratory" in exported(study, drawn=True)["roc.svg"]
+    assert "Primary result Exploratory" in text_of(cora)
 
 
 def test_an_export_by_command_counts_as_unblinding(study, cora, tmp_path):
@@ -91,7 +92,7 @@ def test_an_export_by_command_counts_as_unblinding(study, cora, tmp_path):
     attach_ai(study)
     lock(study, cora, "Enough")
     analysed(study)
-    assert "Exploratory" in text_of(cora)
+    assert "Primary result Exploratory" in text_of(cora)
 
 
 def test_withdrawing_or_amending_after_the_lock_is_called_exploratory(locked, cora, rita, ravi):
@@ -99,7 +100,7 @@ def test_withdrawing_or_amending_after_the_lock_is_called_exploratory(locked, co
     withdraw_reader(study=locked, reader=ravi, reason="Too good", by=cora)
     amend(locked, rita, 1, (2, "2", 0))
     analysed(locked)
-    assert "Exploratory" in text_of(cora)
+    assert "Primary result Exploratory" in text_of(cora)
     assert "could be seen: reader withdrawn (1); read amended (1)." in text_of(cora)
 
 
@@ -109,7 +110,7 @@ def test_a_synthetic_study_says_so_on_the_page_the_figure_and_the_archive(cora, 
     study = opened_study(collection, cora, [rita])
     read_well(study, rita)
     lock(study, cora)
-    files = exported(study)
+    files = exported(study, drawn=True)
     for text in (text_of(cora), files["roc.svg"].decode(), files["README.txt"].decode()):
         assert "Synthetic study" in text
 
@@ -142,19 +143,12 @@ def test_the_figure_needs_no_inline_style_and_comes_dark_and_as_png(locked, cora
         client.get(figure_url(analysis, "svg"), {"theme": theme}).getvalue()
         for theme in ("light", "dark")
     )
-    assert light == exported(locked)["roc.svg"] != dark
+    assert light == exported(locked, drawn=True)["roc.svg"] != dark
     for element in ElementTree.fromstring(light).iter():
         assert "style" not in (*element.attrib, element.tag.rpartition("}")[2])
     assert all(f"<!-- {name} (".encode() in light for name in ("AI", "Mean reader", "R1", "R2"))
-    assert Image.open(io.BytesIO(client.get(figure_url(analysis, "png")).getvalue())).width == 2000
+    assert Image.open(io.BytesIO(client.get(figure_url(analysis, "png")).getvalue())).width == 1400
     assert client.get(figure_url(analysis, "exe")).status_code == 404
-
-
-def test_many_readers_share_one_line_of_the_legend(locked):
-    analysis = analysed(locked)
-    svg = roc_figure(analysis.results, analysis.curves[1:] * 5).render("svg")
-    assert b"<!-- 10 readers -->" in svg
-    assert b"<!-- R1 " not in svg
 
 
 def test_an_administrator_exports_and_downloads(locked, ada, cora):
@@ -184,7 +178,7 @@ def test_with_missing_reads_the_table_shows_the_ai_figure_that_was_compared(
     unblind(study, cora)
     own = analysed(study).results["endpoints"]["auc"]["readers"][0]["auc"]["estimate"]
     assert own < 1
-    assert f"AUC Primary {(own + 1) / 2:.3f}" in text_of(cora)
+    assert f"AUC {(own + 1) / 2:.3f}" in text_of(cora)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from analysis.archive.casebook import conduct, design, reads
-from analysis.archive.casebook.faces import Face
 from analysis.archive.casebook.layout import CAVEAT, HEADINGS, TITLE, Bookmark, Column, Pages
 from analysis.archive.casebook.wording import moment, signed
+from analysis.faces import Face
 from analysis.sealed import SealedStudy
 
 SECTIONS = (

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import Any
 
 from analysis.archive.casebook.book import compose
-from analysis.archive.casebook.faces import BOLD, REGULAR, Face, Glyph
+from analysis.faces import BOLD, REGULAR, Face, Glyph
 from analysis.sealed import SealedStudy
 
 # What reportlab puts before a page's own operators. None of it draws anything.

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from analysis.archive.casebook.faces import BOLD, REGULAR, Face
+from analysis.faces import BOLD, REGULAR, Face
 
 # As high as A4 is wide, and as wide as US Letter is long: it prints whole on either.
 PAGE = (792, 595)

@@ -1,19 +1,13 @@
 """Binds the casebook's pages into a PDF file, with its fonts and bookmarks."""
 
 import io
-import unicodedata
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 from analysis.archive.casebook.book import compose
-from analysis.archive.casebook.faces import BOLD, REGULAR, Face, Glyph
 from analysis.archive.casebook.layout import PAGE
+from analysis.faces import BOLD, REGULAR, Face, Glyph, can_print, load_font
 from analysis.sealed import SealedStudy
-
-# Unseen characters, and those of scripts that would be printed back to front.
-_UNSEEN = ("Cc", "Cf", "Co", "Zl", "Zp")
-_RIGHT_TO_LEFT = ("R", "AL")
 
 
 def casebook_file(study: SealedStudy) -> bytes:
@@ -46,21 +40,10 @@ def casebook_file(study: SealedStudy) -> bytes:
 
 
 def _face(name: str, canvas: Any) -> Face:
-    import matplotlib
-    from reportlab.pdfbase.ttfonts import TTFont
-
-    # Each file gets a font object of its own, since threads cannot share one.
-    path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")
-    font: Any = TTFont(name, str(path), asciiReadable=True)
+    font = load_font(name)
 
     def glyph(char: str) -> Glyph | None:
-        if (
-            # reportlab gives later characters a wrong meaning for searching and copying.
-            char > "\uffff"
-            or ord(char) not in font.face.charToGlyph
-            or unicodedata.category(char) in _UNSEEN
-            or unicodedata.bidirectional(char) in _RIGHT_TO_LEFT
-        ):
+        if not can_print(font, char):
             return None
         [(subset, code)] = font.splitString(char, canvas._doc)
         width = round(font.face.getCharWidth(ord(char)))

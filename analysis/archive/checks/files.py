@@ -11,6 +11,7 @@ from analysis.archive.checks.comparing import RELATIVE_TOLERANCE, differences, f
 from analysis.archive.contents import MANIFEST, README, RECORDS, TRAIL
 from analysis.archive.reading import Archive
 from analysis.archive.workbook import WORKBOOK
+from analysis.report.files import FURTHER_FIGURE
 from analysis.results import analyse
 from analysis.sealed import SealedStudy, Values
 from readerstudy.audit.canonical import canonical
@@ -51,9 +52,12 @@ def files(archive: Archive, study: SealedStudy) -> Check:
     listed = {name for names in writing.listed_files(study) for name in names.split(", ")}
     due = (listed | derived) - {MANIFEST}
     yield from (f"{name} is missing." for name in sorted(due - archive.hashes.keys()))
-    yield from (f"{name} is no part of an archive." for name in sorted(archive.hashes.keys() - due))
+    others = (name for name in archive.hashes.keys() - due if not FURTHER_FIGURE.fullmatch(name))
+    yield from (f"{name} is no part of an archive." for name in sorted(others))
     drawn = ", ".join(sorted(due - derived - {TRAIL, RECORDS, WORKBOOK, CASEBOOK}))
-    return f"{len(derived)} files against the records; against the manifest alone: {drawn}"
+    return (
+        f"{len(derived)} files against the records; against the manifest alone: {drawn}, figures/"
+    )
 
 
 def casebook(archive: Archive, study: SealedStudy) -> Check:

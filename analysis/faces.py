@@ -5,10 +5,12 @@ version, so that `verify` could not compare it.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 REGULAR, BOLD = "DejaVuSans", "DejaVuSans-Bold"
 
@@ -16,6 +18,9 @@ _UNUSUAL = re.compile(r"[^ -~\n]+")
 # Stands for a glyph of another font. No code is so high.
 _OTHER = "\u0100"
 _LITERAL = str.maketrans({char: f"\\{char}" for char in "\\()"})
+# Unseen characters, and those of scripts that would be printed back to front.
+_UNSEEN = ("Cc", "Cf", "Co", "Zl", "Zp")
+_RIGHT_TO_LEFT = ("R", "AL")
 
 
 class Glyph(NamedTuple):
@@ -56,10 +61,14 @@ class Face:
     def width(self, line: str) -> int:
         return sum(map(self._widths.__getitem__, line))
 
+    def printable(self, text: str) -> str:
+        """With code points for the characters that the typeface lacks."""
+        text = text.replace("\r\n", "\n").replace("\t", " ").replace("\xa0", " ")
+        return _UNUSUAL.sub(self._printable, text)
+
     def wrap(self, text: str, room: float) -> list[str]:
         """Lines of at most `room` thousandths of the type size. Nothing is dropped but spaces."""
-        text = text.replace("\r\n", "\n").replace("\t", " ").replace("\xa0", " ")
-        text = _UNUSUAL.sub(self._printable, text)
+        text = self.printable(text)
         if "\n" not in text and self.width(text) <= room:
             return [text]
         return [line for paragraph in text.split("\n") for line in self._filled(paragraph, room)]
@@ -99,3 +108,35 @@ class Face:
             f"{font} {size:g} Tf <{bytes(glyph.code for glyph in run).hex()}> Tj"
             for font, run in runs
         )
+
+
+def load_font(name: str) -> Any:
+    """A new reportlab font each time, since threads cannot write with the same one."""
+    # Imported here, so that other commands start sooner.
+    import matplotlib
+    from reportlab.pdfbase.ttfonts import TTFont
+
+    path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")
+    return TTFont(name, str(path), asciiReadable=True)
+
+
+def can_print(font: Any, char: str) -> bool:
+    return not (
+        # reportlab gives later characters a wrong meaning for searching and copying.
+        char > "\uffff"
+        or ord(char) not in font.face.charToGlyph
+        or unicodedata.category(char) in _UNSEEN
+        or unicodedata.bidirectional(char) in _RIGHT_TO_LEFT
+    )
+
+
+@cache
+def ruler(name: str) -> Face:
+    """A face that belongs to no file: it measures and wraps, and cannot `show`."""
+    font = load_font(name)
+
+    def glyph(char: str) -> Glyph | None:
+        width = round(font.face.getCharWidth(ord(char)))
+        return Glyph(name, 0, width) if can_print(font, char) else None
+
+    return Face(glyph)

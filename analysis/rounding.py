@@ -1,0 +1,51 @@
+"""Stored numbers and names, as figures and tables show them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from readerstudy.stats import METRICS, STANDALONE, Result
+
+Plain = Mapping[str, Any]
+
+
+def digits_of(metric: str) -> int:
+    """A partial area is at most 0.1, so it needs one more."""
+    return 4 if METRICS[metric].partial else 3
+
+
+def rounded(value: float | None, digits: int = 3) -> str:
+    return "" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def interval(estimate: Plain, digits: int = 3) -> str:
+    return " to ".join(rounded(end, digits) for end in estimate["ci"] or ())
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else Result.p_value(p)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def measure_of(result: Plain) -> str:
+    """Such as "weighted AUC on forced BI-RADS"."""
+    metric = METRICS[result["metric"]]
+    scale = {"score": "", "birads_forced": " on forced BI-RADS"}.get(
+        result["scale"], f" on {result['scale']}"
+    )
+    return f"{'weighted ' * result['weighted']}{metric.label}{scale * (not metric.binary)}"
+
+
+def side_name(modality: str, *, several_arms: bool) -> str:
+    """One side of a comparison, for the middle of a sentence."""
+    kind, _, model = modality.partition(":")
+    if kind == STANDALONE:
+        return model or "AI"
+    return modality if several_arms else "mean reader"
+
+
+def naturally(name: str) -> tuple[int, str]:
+    """A sort key under which R2 comes before R10."""
+    return len(name), name
