@@ -44,7 +44,6 @@ class ScorerForm(ThresholdForm):
         label="Use it",
         choices=[("yes", "Beside the study's AI, to compare"), ("no", "Instead of the study's AI")],
         coerce=lambda choice: choice == "yes",
-        empty_value=False,
         required=False,
         initial="yes",
         widget=forms.RadioSelect,

@@ -12,9 +12,9 @@ from readerstudy.pages import Request, explained, page_of, posted
 from scoring import summary
 from scoring.actions import score_collection
 from scoring.forms import RunForm, SourcesForm
+from scoring.networks.scorer import missing_extra
 from scoring.registry import offers_for
 from scoring.views.overrides import offering_override
-from scoring.views.scorers import has_ai_extra
 
 
 def ai(request: Request, slug: str) -> HttpResponse:
@@ -33,7 +33,7 @@ def ai(request: Request, slug: str) -> HttpResponse:
         "runs": [summary.of_run(run) for run in page],
         "suggested": suggested(collection),
         "overrides": collection.scope.overrides.order_by("pk"),
-        "has_ai_extra": has_ai_extra(),
+        "missing_extra": missing_extra(),
     }
     return render(request, "scoring/collection.html", context)
 

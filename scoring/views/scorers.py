@@ -1,19 +1,12 @@
 """The list of scorers, and how to add one."""
 
-from importlib.util import find_spec
-
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from readerstudy.pages import Request
 from scoring import summary
 from scoring.access import managed_by, offers_seen_by
-
-AI_EXTRA = ("torch", "timm", "safetensors")
-
-
-def has_ai_extra() -> bool:
-    return all(map(find_spec, AI_EXTRA))
+from scoring.networks.scorer import missing_extra
 
 
 def scorers(request: Request) -> HttpResponse:
@@ -23,6 +16,6 @@ def scorers(request: Request) -> HttpResponse:
             for name, offer in offers_seen_by(request.user).items()
         ],
         "collections": managed_by(request.user),
-        "has_ai_extra": has_ai_extra(),
+        "missing_extra": missing_extra(),
     }
     return render(request, "scoring/scorers.html", context)

@@ -103,7 +103,7 @@ def attach_run(
         "AI chosen",
         by=by,
         subject=run.scorer if run else "none",
-        old=last and _told(last),
+        old=_told(last) if last else None,
         new=_told(attached),
         records=[attached],
     )
@@ -151,7 +151,7 @@ def _compare(
         "AI compared" if active else "AI no longer compared",
         by=by,
         subject=run.scorer,
-        old=last and _told(last),
+        old=_told(last) if last else None,
         new=_told(row) if active else None,
         records=[row],
     )

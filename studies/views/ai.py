@@ -13,9 +13,9 @@ from readerstudy.pages import Request, explained, form_page, posted
 from scoring import summary
 from scoring.access import Sight
 from scoring.models import OperatingPoint, ScoringRun
+from scoring.networks.scorer import missing_extra
 from scoring.registry import offers_for
 from scoring.views import overrides
-from scoring.views.scorers import has_ai_extra
 from studies import ai_rules, ai_state, protocol
 from studies.actions import ai as actions
 from studies.ai_forms import DraftScorerForm, ScorerForm, ThresholdForm
@@ -50,7 +50,7 @@ def ai(request: Request, slug: str) -> HttpResponse:
         "release": release,
         "cases": study.cases.count(),
         "runs": [row | _card(request, row["run"]) for row in ai_state.runs(study)],
-        "has_ai_extra": has_ai_extra(),
+        "missing_extra": missing_extra(),
     }
     return render(request, "studies/ai.html", context)
 
@@ -109,11 +109,12 @@ def choose_run(request: Request, slug: str, pk: int, compare: bool = False) -> H
         or study.attached_runs.filter(run=run).last()
         or study.compared_runs.filter(run=run, active=True).last()
     )
-    point = last and ai_rules.point_behind(model, last.threshold, last.basis)
+    threshold, basis = (last.threshold, last.basis) if last else (None, "")
+    point = ai_rules.point_behind(model, threshold, basis)
     form = ThresholdForm(
         ai_rules.points_for(study, request.user, point).filter(model=model),
         posted(request),
-        initial=_threshold(last and last.threshold, point),
+        initial=_threshold(threshold, point),
     )
     back = reverse("studies:ai", args=[slug])
     if form.is_valid():

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("no_processes")
 
 @pytest.fixture
 def page(browser, live_server, cora, monkeypatch):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
     page, errors = browser.new_page(base_url=live_server.url), []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))

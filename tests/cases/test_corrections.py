@@ -59,7 +59,7 @@ def image(collection, source):
 
 @pytest.fixture
 def mask(cora, django_capture_on_commit_callbacks, monkeypatch):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
 
     def mask(image, *regions):
         with django_capture_on_commit_callbacks(execute=True):

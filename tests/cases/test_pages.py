@@ -175,7 +175,7 @@ def test_source_names_are_only_in_the_link_table_and_nowhere_once_it_is_erased(r
 def test_a_folder_goes_from_the_browser_to_the_light_box(
     browser, live_server, collection, cora, source, monkeypatch
 ):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
     write_exam(source / "Å 1", PatientID="A")
     table = source.parent / "cases.csv"
     page, errors = browser.new_page(), []

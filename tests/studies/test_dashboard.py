@@ -218,7 +218,7 @@ def test_a_draft_has_an_empty_dashboard(draft, cora):
 def test_it_refreshes_keeping_the_focus_and_not_the_session(
     browser, live_server, cora, rita, collection, monkeypatch, settings
 ):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
     settings.IDLE_SECONDS = 3600
     cast.fill(collection, normal=2, cancer=2)
     sitting = cast.sit(cast.opened_study(collection, cora, [rita]), rita)

@@ -31,7 +31,7 @@ DASHBOARD = "/studies/pilot/dashboard/"
 
 @pytest.fixture(autouse=True)
 def _no_broker(monkeypatch):
-    monkeypatch.setattr("readerstudy.jobs.delivery._send", lambda job: None)
+    monkeypatch.setattr("readerstudy.jobs.delivery.send", lambda job: None)
 
 
 def reader(username):

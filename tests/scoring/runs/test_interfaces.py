@@ -51,7 +51,7 @@ def test_the_scorers_page_tells_what_each_is_and_how_to_get_more(
     offer("Open", trained_on=("CMMD",), unavailable="Fetch its weights.", url="/its/page/")
     offer("Ours", collection_id=collection.pk)
     offer("Theirs", collection_id=create_collection(name="Other", by=cast.CONSOLE).pk)
-    monkeypatch.setattr(scorers, "AI_EXTRA", ("not_installed",))
+    monkeypatch.setattr(scorers, "missing_extra", lambda: "No torch.")
     client = cast.client_of(cora)
     page = client.get("/scorers/").text
     for text in ("CMMD", "Fetch its weights.", "/its/page/", "Ours", 'pip install ".[ai]"'):
