@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pydicom
 import torch
-from pydicom.pixels import apply_voi_lut
+from pydicom.pixels.processing import apply_voi_lut
 from safetensors.torch import load
 from torch import Tensor
 

@@ -56,7 +56,7 @@ def ensemble(exams: Sequence[Exam], settings: Settings | None = None) -> dict[st
     model.centre, model.spread = features.mean((0, 1, 2)), features.std((0, 1, 2)) + 0.01
     summaries, _ = model.sum_up(features)
     with _aimed(model.breast.judge[-1], -2.0, 0.5), _aimed(model.case.judge[-1], -2.0, 0.5):
-        for four in summaries.split(4):
+        for four in torch.split(summaries, 4):
             model.join(four, [slot_of(image) for image in images[:4]], None)
     return files_of(settings, save(model.state_dict()))
 

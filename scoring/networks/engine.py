@@ -59,7 +59,9 @@ def serve(pipe: Connection) -> None:
     cv2.setNumThreads(1)
     try:
         backend = choose_backend(lambda text: pipe.send(("log", text)))
-        model = load_model(*pipe.recv(), backend)  # type: ignore[call-arg, arg-type]
+        build, files = pipe.recv()
+        model = load_model(build, files, backend)
+        del files
         pipe.send(("ready", backend.runtime()))
         while True:
             for result in score_cases(model, _received(pipe, backend), backend):

@@ -54,8 +54,8 @@ class NetworkScorer:
     def host(self) -> Host:
         key = repr((self.build, self.identity))
         with _hosts_lock:
-            host = _hosts[key] = _hosts.pop(key, None) or Host(self.build, self.files)
-            host.files = self.files
+            host = _hosts.pop(key, Host(self.build, self.files))
+            _hosts[key], host.files = host, self.files
             for other in list(_hosts.values())[:-MODELS_KEPT]:
                 other.stop_if_idle()
         return host

@@ -26,10 +26,10 @@ def from_folder(folder: Path, weights: Weights) -> bytes:
                 return data
     except OSError as error:
         raise RefusedError(f"The server cannot read {error.filename}: {error.strerror}.") from None
+    cause = "no file there has its hash" if paths else "no file there ends in .safetensors"
     raise RefusedError(
-        f"{folder} does not hold the published weights of {weights.repository}: "
-        f"{f'none of its {len(paths)} files matches' if paths else 'no file ends in .safetensors'}"
-        f". Put there {FILE} of revision {weights.revision}, which has {weights.size:,} bytes "
+        f"{folder} does not hold the published weights of {weights.repository}: {cause}. "
+        f"Put there {FILE} of revision {weights.revision}, which has {weights.size:,} bytes "
         f"and the SHA-256 {weights.sha256}."
     )
 

@@ -159,7 +159,7 @@ def test_the_command_takes_the_hub_or_a_folder(hub, folder, db):
 
 def test_a_folder_with_other_weights_is_refused_whole(folder, ada):
     (folder / "crop" / "model.safetensors").write_bytes(b"CROP" * 1000)
-    with pytest.raises(RefusedError, match="of ianpan/mammo-crop: none of its 2 files matches"):
+    with pytest.raises(RefusedError, match="of ianpan/mammo-crop: no file there has its hash"):
         actions.register_from_folder(folder=folder, by=ada)
     with pytest.raises(RefusedError, match="is not a folder"):
         actions.register_from_folder(folder=folder / "absent", by=ada)
