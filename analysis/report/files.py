@@ -30,7 +30,8 @@ def pdf_of(report: Report) -> bytes:
 
 
 def drawn_files(analysis: Plain) -> Iterator[tuple[str, bytes]]:
-    report = outline(analysis)
+    """`analysis` is a sealed record, whose key holds its number."""
+    report = outline({**analysis, "id": analysis["record"].partition(":")[2]})
     yield REPORT, pdf_of(report)
     for name in dict.fromkeys(["roc", *report.figures]):
         sketch, folder = sketch_of(report, name), "" if name == "roc" else "figures/"

@@ -14,7 +14,7 @@ DESCRIPTIVE = "Descriptive"
 
 
 def outline(analysis: Plain, *, stale: bool = False) -> Report:
-    """`analysis` has the fields of an `Analysis`, as a row or as a sealed record has them."""
+    """`analysis` has the fields of an `Analysis`."""
     results = analysis["results"]
     imprint = f"Analysis {analysis['id']} · inputs {analysis['inputs'][:16]}"
     if "flow" not in results:
