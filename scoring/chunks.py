@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from cases.models import Collection, Exam, Image
@@ -74,12 +74,14 @@ def _list_collection(claim: Claim, run: ScoringRun, offer: Offer) -> None:
     exams = exams_in(run.scope.collection, run.splits)
     total = exams.count()
     size = _size(offer, total)
+    # As a subquery, so that the database walks the codes' index and does not sort for each page.
+    by_code = Exam.objects.filter(Exists(exams.filter(pk=OuterRef("pk"))))
     listed = run.chunks.aggregate(cases=Sum("size", default=0))["cases"]
     while True:
         claim.progress("listing cases", min(listed, total), total)
         last = run.chunks.order_by("pk").last()
         # Codes are pseudonyms, so no chunk follows the order of import.
-        later = exams.filter(code__gt=last.inputs[-1]["case"] if last else "").order_by("code")
+        later = by_code.filter(code__gt=last.inputs[-1]["case"] if last else "").order_by("code")
         page = _inputs(later[: size * ceil(PAGE / size)])
         sealed = None if page else seal(run)
         with claim.batch():

@@ -59,7 +59,8 @@ class Share:
         self.in_hand: dict[Future[None], tuple[Chunk, Batch]] = {}
         self.total = chunks.prepare(claim, run, offer)
         self.stop = threading.Event()
-        self.renewed = time.monotonic()
+        self.renewed = self.reported = time.monotonic()
+        self.has_news = False
 
     def work(self) -> None:
         """Stay until the last chunk is done, in case the worker that has it dies."""
@@ -70,6 +71,7 @@ class Share:
                         self._start(threads)
                         self._collect()
                         self._beat()
+                    chunks.report(self.claim, self.run, self.total)
                 finally:
                     self.stop.set()
                     self.slots.leave_line()
@@ -118,8 +120,10 @@ class Share:
             self.renewed = time.monotonic()
             for chunk, batch in self.in_hand.values():
                 chunks.renew(chunk, len(batch.results))
-            if any(batch.results for _, batch in self.in_hand.values()):
-                chunks.report(self.claim, self.run, self.total)
+            self.has_news |= any(batch.results for _, batch in self.in_hand.values())
+        if self.has_news and time.monotonic() - self.reported > POLL_SECONDS:
+            chunks.report(self.claim, self.run, self.total)
+            self.reported, self.has_news = time.monotonic(), False
 
     def _keep(self, chunk: Chunk, batch: Batch) -> None:
         claim, run = self.claim, self.run
@@ -140,7 +144,7 @@ class Share:
                     new={"run": run.pk, "scored": len(scores) - failed, "failed": failed},
                     records=scores,
                 )
-                chunks.report(claim, run, self.total)
+                self.has_news = True
         if batch.error:
             raise batch.error
 

@@ -34,6 +34,9 @@ class Claim:
         self.job = job
         # Another process took the job, and this one shares its attempt.
         self.joined = joined
+        # A joiner gives no heartbeat before its first write, so that a worker that dies while
+        # getting ready, again and again, counts as stalling. Unless the job is waiting for it.
+        self.is_quiet = joined and not job.error
         # Set from another thread, to make the work stop as if it had lost the job.
         self.dropped = False
         self._reported = ("", 0.0)
@@ -56,6 +59,7 @@ class Claim:
         """Write to the job's row if this attempt still holds it, or else raise."""
         if not self._held().update(**{"heartbeat": timezone.now(), "error": "", **columns}):
             raise ClaimLostError
+        self.is_quiet = False
 
     def require_held(self) -> None:
         """Raise if the job was cancelled or handed on. It writes nothing."""

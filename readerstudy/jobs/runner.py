@@ -91,7 +91,8 @@ def _beat(claim: Claim, ended: threading.Event) -> None:
     with suppress(ClaimLostError):
         while not ended.wait(HEARTBEAT_SECONDS):
             try:
-                claim.update()
+                if not claim.is_quiet:
+                    claim.update()
             except DatabaseError:
                 connection.close()  # the next beat connects again
     connection.close()

@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from cases.models import Case, Image
 from readerstudy.audit.verify import verify_site
 from readerstudy.errors import NotAllowedError, RefusedError
 from readerstudy.jobs import claim as claims
-from readerstudy.jobs import sharing
+from readerstudy.jobs import runner, sharing
 from readerstudy.jobs.actions import cancel_job, resume_job
 from readerstudy.jobs.claim import Claim
 from readerstudy.jobs.delivery import run_delivered
@@ -227,6 +228,22 @@ def test_an_unfit_worker_leaves_the_run_to_others_and_says_why_if_none_comes(
         sweep()
     assert begun.job.state == ("done" if helped else "failed")
     assert ("began at precision fp16" in begun.job.error) != helped
+
+
+def test_only_a_joiner_that_has_got_to_work_keeps_the_job_alive(start, monkeypatch):
+    monkeypatch.setattr(runner, "connection", Mock())
+    job = Claim.take(start().job.pk).job
+    joiner = Claim(job, joined=True)
+
+    def one_beat():
+        before = Job.objects.get().heartbeat
+        with cast.later(seconds=5):
+            runner._beat(joiner, Mock(wait=Mock(side_effect=[False, True])))
+        return Job.objects.get().heartbeat > before
+
+    assert not one_beat()
+    joiner.progress("scoring cases")
+    assert one_beat()
 
 
 def test_the_time_left_follows_the_pace(start, monkeypatch):
