@@ -78,7 +78,7 @@ def one_run(rng: np.random.Generator, setting: Setting, seed: int) -> dict[str, 
     recalled = special.ndtr([SKILL - RECALL_AT, -RECALL_AT])
     agreement = (recalled**2 + (1 - recalled) ** 2) @ (PREVALENCE, 1 - PREVALENCE)
     saved = population.share(ai == clinic, np.ones_like(ai))
-    found["workload covered"] = _covers(saved.ci, agreement)
+    found["workload covered"] = _covers(saved.ci, float(agreement))
     return found
 
 

@@ -64,7 +64,11 @@ def create(request: Request, slug: str) -> HttpResponse:
 def result(request: Request, slug: str, pk: int) -> HttpResponse:
     collection = collection_for(request, slug)
     comparison = get_object_or_404(collection.comparisons, pk=pk)
-    context = {"collection": collection, "comparison": comparison, "job": comparison.job}
+    context: dict[str, Any] = {
+        "collection": collection,
+        "comparison": comparison,
+        "job": comparison.job,
+    }
     if answer := comparison.answer:
         answer.comparison = comparison
         windows = answer.results["windows"]

@@ -7,7 +7,7 @@ what women add to it, as in Cameron, Gelbach and Miller's two-way estimator.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from readerstudy.stats.paired import mcnemar, paired_wald, proportion
 from readerstudy.stats.reads import Numbers, StatsError
 from readerstudy.stats.resampling import bootstrap, permutation_test
 from readerstudy.stats.selection import MIN_PER_CLASS, counted
-from readerstudy.stats.sides import Sides, SidesFinding
+from readerstudy.stats.sides import Sides, SidesFinding, contrast
 
 
 class Contrast(NamedTuple):
@@ -56,7 +56,7 @@ class Population:
         readers = None
         if reader is not None:
             kept = ~np.isnan([numbers(name, row) for name, row in decisions.items()]).any(axis=0)
-            readers = _readers(reader, kept, sides.cases, sides.notes)
+            readers = _readers(reader, np.asarray(kept), sides.cases, sides.notes)
         return cls(sides.cases, readers, sides.notes), sides.answers == 1
 
     @property
@@ -71,7 +71,7 @@ class Population:
         return replace(self, reader=None)
 
     def rate(self, decision: Bools, metric: str) -> Estimate:
-        found, _ = self._clustered(partial(proportion, self.cases.truth, decision, metric=metric))
+        found, _ = self._clustered(proportion, metric, self.cases.truth, decision)
         return Estimate(found.estimate, found.se, found.df, found.ci)
 
     def share(self, hits: Bools, among: Bools, *, of_cancers: bool = False) -> Estimate:
@@ -85,19 +85,18 @@ class Population:
         if cases.plain and self.reader is None:
             return wilson(int((hits & among).sum()), int(among.sum()))
         # With `among` for the truth, the share is a sensitivity.
-        method = partial(proportion, among, hits, metric="sensitivity", interval="wald")
-        found, _ = self._clustered(method)
+        found, _ = self._clustered(partial(proportion, interval="wald"), "sensitivity", among, hits)
         total = float(cases.weight[among].sum())
         value = float(cases.weight[among & hits].sum()) / total
         if found.se:
             # Korn and Graubard's effective number, made smaller where the variance is uncertain.
-            t = special.stdtrit(found.df or math.inf, 0.975) / special.ndtri(0.975)
+            t = float(special.stdtrit(found.df or math.inf, 0.975) / special.ndtri(0.975))
             size = value * (1 - value) / (found.se * t) ** 2
         else:
             # No variance to go by, so Kish's number, by the weight that one such woman has.
             rare = cases.truth if of_cancers and cases.truth.any() else among
             women = cases.per_patient((cases.weight * rare)[None])
-            size = total * women.sum() / (women**2).sum()
+            size = total * float(women.sum() / (women**2).sum())
         return Estimate(value, found.se, found.df, wilson(value * size, size).ci)
 
     def contrast(
@@ -120,7 +119,7 @@ class Population:
             p_noninferiority = drawn.p_noninferiority
         else:
             # Readers are too few, and their loads too unequal, for a bootstrap to cover.
-            found, widening = self._clustered(partial(paired_wald, truth, a, b, metric=metric), -1)
+            found, widening = self._clustered(paired_wald, metric, truth, a, b)
             p_noninferiority = _uncertain(found).p_above(-margin) if margin else None
         difference = Estimate(found.estimate, found.se, found.df, found.ci)
         if margin is None:
@@ -157,20 +156,31 @@ class Population:
     def _woman(self) -> Ints | None:
         return self.cases.patient if self.cases.clustered else None
 
+    @cached_property
+    def _woman_and_reader(self) -> Ints:
+        assert self.reader is not None
+        pairs = self.cases.cluster * (int(self.reader.max()) + 1) + self.reader
+        return np.unique(pairs, return_inverse=True)[1]
+
     def _clustered(
-        self, method: Callable[..., SidesFinding], minimum: float = 0.0
+        self, method: Callable[..., SidesFinding], metric: str, truth: Bools, *answers: Bools
     ) -> tuple[SidesFinding, float | None]:
         """The finding, and by what factor women widened the readers' standard error."""
-        by = partial(method, weight=self._weight)
+        cluster = self._woman if self.reader is None else self.reader
+        found = method(truth, *answers, metric=metric, weight=self._weight, cluster=cluster)
         if self.reader is None or self._woman is None:
-            return by(cluster=self._woman if self.reader is None else self.reader), 1.0
-        found = by(cluster=self.reader)
-        if not (found.se and found.ci):
+            return found, 1.0
+        if not found.se:
             return found, None
-        both = self._woman * (int(self.reader.max()) + 1) + self.reader
-        women, shared = ((by(cluster=labels).se or 0) ** 2 for labels in (self._woman, both))
+        # Women are many, so their linearised variance needs no correction for few clusters.
+        sides = Sides(metric, replace(self.cases, truth=truth), np.array(answers, float), False, [])
+        effects = contrast(sides.shares(sides.hits - sides.rates[:, None]))
+        women, shared = (
+            float((np.bincount(labels, effects) ** 2).sum())
+            for labels in (self.cases.cluster, self._woman_and_reader)
+        )
         variance = found.se**2 + max(women - shared, 0)
-        wider = replace(_uncertain(found), variance=variance).estimate(1.0, minimum)
+        wider = replace(_uncertain(found), variance=variance).estimate(1.0, 1 - len(answers))
         two_way = replace(found, **vars(wider), method=f"{found.method}, clustered two ways")
         return two_way, math.sqrt(variance) / found.se
 

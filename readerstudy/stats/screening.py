@@ -335,8 +335,8 @@ def _compare(
         # A note's later sentences advise on which function to call, and that is settled here.
         reasons = (note.split(". ")[0].removesuffix(".") for note in found.pop("notes"))
         notes += [f"{label[0].upper()}{label[1:]}: {why[0].lower()}{why[1:]}." for why in reasons]
-        own = {"ai": of_ai.rate(ai, metric), "clinic": population.rate(clinic, metric)}
-        rates[metric] = RateComparison(**own, **found)
+        ours, theirs = of_ai.rate(ai, metric), population.rate(clinic, metric)
+        rates[metric] = RateComparison(ai=ours, clinic=theirs, **found)
     comparison = ClinicComparison(
         rates=rates,
         margin=float(margin),

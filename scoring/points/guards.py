@@ -1,6 +1,7 @@
 """Keeps apart the women who train a model, who choose its threshold, and who judge it."""
 
 from collections.abc import Iterable, Set
+from typing import Any
 
 from cases.models import Cohort, Collection
 from readerstudy.errors import RefusedError
@@ -19,7 +20,7 @@ def women_in_words(count: int) -> str:
 
 
 def sampled_women(collection: Collection) -> set[str]:
-    answers = listing_sampled.send(Collection, collection=collection)
+    answers: list[Any] = listing_sampled.send(Collection, collection=collection)
     return {woman for _, women in answers for woman in women}
 
 

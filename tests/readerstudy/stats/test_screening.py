@@ -83,7 +83,7 @@ def test_two_kinds_of_cluster_add_their_variances():
     )
     assert by_woman > by_both
     assert found.rates["sensitivity"].difference.se ** 2 == pytest.approx(
-        by_reader + by_woman - by_both
+        by_reader + by_woman - by_both, rel=0.02
     )
     assert found.clustered_by == ["reader", "woman"]
 
