@@ -65,13 +65,10 @@ def mrmc_rows(
         baseline = None
         for work in (work for work in WORKS if design in work.designs):
             what = f"{work.name}, {design}, {size[0]} x {size[1]:,}"
-            note(what)
             ours = peers.timed(partial(work.ours, reads, weighted))
             if work.package in packages and design not in work.lacking:
                 theirs = peers.in_r(work.name, file)
-                _, se, df, *rest = np.array(theirs.numbers, float)
-                require_same(what, ours, theirs, work.slack * np.r_[se, se, df, np.ones(len(rest))])
-                cells = _beside(ours, theirs, work.package, (report, what, MRMC))
+                cells = _against(report, what, work, ours, theirs)
             else:
                 baseline = baseline or peers.timed(
                     partial(peers.leave_one_out, reads, weighted=weighted)
@@ -80,7 +77,17 @@ def mrmc_rows(
                     require_same(what, ours, baseline)
                 cells = _beside(ours, baseline, "leave-one-out")
                 cells[-1] = "no peer has it" if design in work.lacking else f"no {work.package}"
+            note(f"{what}: {cells[3]}")
             yield [f"`{work.name}`, {design}", *cells]
+
+
+def _against(report: Report, what: str, work: Work, ours: Timing, theirs: Timing) -> list[str]:
+    _, se, df, *rest = np.array(theirs.numbers, float)
+    if np.isnan(se):
+        # MRMCaov's unbiased method, on a large study with missing reads.
+        return [*_beside(ours, theirs, work.package)[:-1], "it gives no standard error"]
+    require_same(what, ours, theirs, work.slack * np.r_[se, se, df, np.ones(len(rest))])
+    return _beside(ours, theirs, work.package, (report, what, MRMC))
 
 
 def bootstrap_row(report: Report, packages: Collection[str], folder: Path) -> list[str]:

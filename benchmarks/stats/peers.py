@@ -48,7 +48,7 @@ def in_r(work: str, file: Path) -> Timing:
     done = _rscript(str(Path(__file__).with_suffix(".R")), work, str(file))
     if done.returncode:
         raise BenchmarkError(f"R could not do {work}:\n{done.stderr[-2000:]}")
-    seconds, *numbers = map(float, done.stdout.splitlines()[-1].split())
+    seconds, *numbers = map(float, done.stdout.splitlines()[-1].replace("NA", "NaN").split())
     return Timing(seconds, numbers)
 
 

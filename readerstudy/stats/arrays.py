@@ -59,6 +59,9 @@ def groups(name: str, labels: Labels | None, size: int) -> Ints:
     """Equal numbers for equal labels. With no labels, each case is a group of its own."""
     if labels is None:
         return np.arange(size)
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "iu":
+        check_shape(name, labels.shape, size)
+        return np.unique(labels, return_inverse=True)[1]
     cells = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
     check_shape(name, (len(cells),), size)
     code_of = {label: code for code, label in enumerate(dict.fromkeys(cells))}

@@ -182,7 +182,7 @@ def _linearised(sides: Sides, supported: bool, large_sample: bool) -> Uncertain:
 def _effective_df(leverage: Floats) -> float:
     """Bell and McCaffrey's degrees of freedom: one less than the clusters, if those are equal."""
     pull = leverage**2 / np.maximum(1 - leverage, 1e-12)
-    return float(1 / (leverage @ leverage + pull @ (pull.sum() - pull)))
+    return float(1 / ((leverage**2 + pull * (pull.sum() - pull)).sum()))
 
 
 def _variance_in_words(sides: Sides, large_sample: bool) -> str:

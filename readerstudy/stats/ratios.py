@@ -24,4 +24,7 @@ def corrected(influence: Floats, women: Ints) -> Floats:
 
 def covariance(influence: Floats, cases: Cases) -> Floats:
     by_woman = cases.per_patient(influence)
+    if len(by_woman) == 1:
+        # A long scalar product wakes BLAS's threads, which is slow on a busy machine.
+        return np.asarray((by_woman**2).sum(keepdims=True))
     return by_woman @ by_woman.T
