@@ -1,9 +1,13 @@
 """Networks on the CPU, through ONNX Runtime."""
 
+import os
 import warnings
 from collections.abc import Callable
 from functools import cache
 from io import BytesIO
+
+# Its official builds report to Microsoft unless this is set before they load. Nothing may leave.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 import torch
@@ -75,6 +79,7 @@ def _probe(shape: Shape) -> Tensor:
 
 @cache
 def _options() -> onnxruntime.SessionOptions:
+    # For the Windows builds that do not read the variable.
     onnxruntime.disable_telemetry_events()
     # Networks run one after another, so they can share their working memory.
     memory = onnxruntime.OrtMemoryInfo(

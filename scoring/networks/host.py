@@ -108,7 +108,7 @@ class Host:
         self.build, self.files = build, files
         self.child: Child | None = None
         self._lock = threading.Lock()
-        # What loading had to say, kept for the first batch that can write it to a run's log.
+        # What loading had to say, for the log of each batch that this model scores.
         self._notes: list[str] = []
 
     def runtime(self) -> dict[str, str]:

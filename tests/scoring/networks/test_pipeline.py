@@ -96,9 +96,16 @@ def test_scores_in_the_wrong_order_are_never_kept(backend):
         list(score_cases(Reversing(backend), tiny.cases(2), backend))
 
 
-def test_all_of_it_imports_with_django_blocked_and_an_identity_needs_no_pytorch():
+def test_it_imports_without_django_or_telemetry_and_an_identity_needs_no_pytorch():
     script = """
-import pkgutil, sys
+import os, pkgutil, sys
+
+def require_silence(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+sys.addaudithook(require_silence)
 sys.modules["django"] = sys.modules["celery"] = None
 from scoring.networks.mammoscreen import published
 assert len(published.scorer(None).identity.sha256) == 64
@@ -107,5 +114,6 @@ assert not {"torch", "cv2", "onnxruntime"} & set(sys.modules)
 import scoring.networks, benchmarks.scoring.weights
 for module in pkgutil.walk_packages(scoring.networks.__path__, "scoring.networks."):
     __import__(module.name)
+assert "onnxruntime" in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
