@@ -118,6 +118,8 @@ def _sentences(report: Mapping[str, Any]) -> Iterator[str]:
         f"Cases: {report['scored']:,} scored, {report['unscored']:,} unscored. "
         f"Marks: {report['marks']:,}."
     )
+    if report["ignored"]:
+        yield f"Ignored, as neither a table that was named nor a CAD report: {report['ignored']:,}."
     for kind, title in Kind.choices:
         if lines := report["lists"][kind]:
             yield f"{title}:"
