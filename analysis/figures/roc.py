@@ -155,7 +155,9 @@ class _Plot:
     def _of_the_only_arm(self, arm: str, own: list[Plain], each_reader: bool) -> Iterator[Series]:
         named = each_reader and len(own) <= MAX_NAMED and len(self.models) <= 1
         if len(own) > 1 or not named:
-            mean = self._mean("Mean reader", arm, own, Stroke("ink" if named else "muted", 1.4))
+            others = {modality for modality, _ in self.summaries} - {arm, STANDALONE}
+            name = f"Mean reader, {arm}" if others else "Mean reader"
+            mean = self._mean(name, arm, own, Stroke("ink" if named else "muted", 1.4))
             stroke = mean.stroke._replace(dashes=(3, 1.2))
             yield mean._replace(stroke=stroke, hollow=True)
         for index, curve in enumerate(own if each_reader else ()):

@@ -25,7 +25,7 @@ COUNTS = {
     "unread": "Reads assigned and not done",
     "withdrawn_readers": "Withdrawn readers",
     "withdrawn_reads": "Reads of withdrawn readers",
-    "excluded_cases": "Excluded cases",
+    "excluded_cases": "Excluded cases, reserves among them",
     "excluded_reads": "Reads of excluded cases",
     "replacements": "Reserve cases in their place",
     "unused_reserves": "Unused reserve cases",
@@ -39,7 +39,7 @@ COUNTS = {
 def cases(subject: Subject) -> Iterator[Part]:
     results = subject.results
     flow = results["flow"]
-    ends = [Box(f"{OUTCOMES[name]}: {n:,}") for name, n in flow["outcomes"].items()]
+    ends = [Box(f"{x}: {n:,}") for name, x in OUTCOMES.items() if (n := flow["outcomes"].get(name))]
     caption = "From the collection to the analysis. The last row is the reference standard."
     sketch = flow_figure(list(_stages(flow)), ends, subject.caveats)
     yield Figures([Figure("flow", "Flow of cases", caption, sketch)])

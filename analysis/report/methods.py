@@ -21,6 +21,7 @@ OUTCOMES = {
 def paragraph(subject: Subject, software: str) -> str:
     steps = _sample, _reading, _ai, _endpoints, _statistics, _handling
     sentences = [sentence for step in steps for sentence in step(subject)]
+    sentences += dict.fromkeys(subject.results["overrides"])
     return " ".join([*sentences, f"The study was run and analysed with readerstudy {software}."])
 
 
@@ -40,7 +41,10 @@ def _sample(subject: Subject) -> Iterator[str]:
     else:
         within = f" within {len(strata)} strata" * (len(strata) > 1)
         yield f"The sample of {drawn} was drawn at random{within}."
-    if outcomes := [f"{n:,} {OUTCOMES[name]}" for name, n in flow["outcomes"].items()]:
+    known = flow["outcomes"]
+    if outcomes := [
+        f"{known[name]:,} {words}" for name, words in OUTCOMES.items() if name in known
+    ]:
         yield (
             f"The analysis took {counted(results['counts']['reads'], 'read')} by "
             f"{counted(results['counts']['readers'], 'reader')} of "
@@ -65,7 +69,7 @@ def _reading(subject: Subject) -> Iterator[str]:
         SEQUENTIAL: "unaided and then, with that answer locked, at once again with the AI’s result",
     }.get(results["design"], "once, without AI")
     yield f"Each reader was assigned to read {each} {how}, in a random order of their own."
-    yield "They were shown neither the outcomes, nor the mix of cases, nor each other’s answers."
+    yield "The software showed them no outcome, no other reader’s answer, nor the mix of cases."
     aids = [f"up to {counted(results['priors'], 'earlier exam')}"] * bool(results["priors"])
     aids += ["the clinical context"] * bool(results["show_context"])
     if aids:
@@ -108,7 +112,6 @@ def _ai(subject: Subject) -> Iterator[str]:
         yield f"The AI ({model(ai)}) gave each case a score, and {recalled}."
         if ai["basis"]:
             yield f"The threshold’s source: {ai['basis'].rstrip('.')}."
-    yield from ai["overrides"]
 
 
 def _phrase(name: str) -> str:
@@ -137,7 +140,7 @@ def _endpoints(subject: Subject) -> Iterator[str]:
     if not (subject.primary and subject.primary["means"]):
         yield "These reads could not give it."
     given = [name for name in ENDPOINTS if results["endpoints"].get(name, {}).get("means")]
-    if others := [_phrase(name) for name in given if name != results["primary"]]:
+    if others := [_phrase(line["name"]) for line in subject.secondary]:
         yield f"Secondary endpoints were the {_listed(others)}."
     metrics = [METRICS[ENDPOINTS[name].metric] for name in given]
     if any(one.partial for one in metrics):
@@ -151,6 +154,9 @@ def _endpoints(subject: Subject) -> Iterator[str]:
             "For localization, a cancer counted as found if a mark in any view overlapped its "
             f"lesion by an intersection over union above {plan['iou']:g}{marks * _has_ai(subject)}."
         )
+        localized = next(x for x in given if METRICS[ENDPOINTS[x].metric].localized)
+        if results["endpoints"][localized]["n_pos"] < results["flow"]["outcomes"].get("cancer", 0):
+            yield "Cancers with no known place were left out of that measure."
     if results["weighted"]:
         yield "Cases were weighted to undo the enrichment of the sample."
     else:
@@ -194,14 +200,12 @@ def _statistics(subject: Subject) -> Iterator[str]:
 def _handling(subject: Subject) -> Iterator[str]:
     results = subject.results
     counts = results["counts"]
-    left_out = [
-        counted(counts[name], noun)
-        for name, noun in {
-            "withdrawn_readers": "withdrawn reader",
-            "excluded_cases": "excluded case",
-        }.items()
-        if counts[name]
-    ]
+    # The flow, unlike the counts, leaves out reserve cases that were never called on.
+    lost = {
+        "withdrawn reader": counts["withdrawn_readers"],
+        "excluded case": sum(one["cases"] for one in results["flow"]["excluded"]),
+    }
+    left_out = [counted(number, noun) for noun, number in lost.items() if number]
     if left_out:
         yield f"The analysis left out {_listed(left_out)}."
     if counts["replacements"]:

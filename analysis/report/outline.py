@@ -99,7 +99,7 @@ def _model(one: Plain) -> str:
     recalls = "no threshold" if one["threshold"] is None else f"threshold {one['threshold']}"
     basis = f" ({one['basis'].rstrip('.')})" if one["basis"] else ""
     runtimes = dict.fromkeys(
-        ", ".join(f"{name} {value}" for name, value in details.items())
+        ", ".join(f"{name} {value}" for name, value in sorted(details.items()))
         for details in one["runtimes"]
     )
     ran = "".join(f"; ran with {text}" for text in runtimes if text)

@@ -139,9 +139,10 @@ def _story(report: Report) -> Iterator[Flowable]:
 
 def _on_paper(report: Report) -> Iterator[Section]:
     """As in a journal, the methods come before the results, and supplementary tables last."""
-    supplement: list[Part] = []
+    supplement: list[Table] = []
     for section in sorted(report.sections, key=lambda one: one.anchor not in FIRST):
-        parts = []
+        parts: list[Part] = []
+        start = len(supplement)
         for part in section.parts:
             if isinstance(part, Table) and part.folded:
                 # Away from its section, it must say itself what it is worth.
@@ -149,6 +150,8 @@ def _on_paper(report: Report) -> Iterator[Section]:
                 supplement += [] if part.page_only else [replace(part, title=title)]
             elif not isinstance(part, Link):
                 parts.append(part)
+        if numbers := [one.number for one in supplement[start:]]:
+            parts.append(Text(f"See also Table{'s' * (len(numbers) > 1)} {', '.join(numbers)}."))
         yield replace(section, parts=parts)
     yield Section("supplement", "Supplementary tables", "", supplement)
 
@@ -162,7 +165,7 @@ def _together(flowables: list[Flowable]) -> Sequence[Flowable]:
 
 def _heading(section: Section) -> list[Flowable]:
     tag = f'<font name="{REGULAR}" size="8" color="{THEME.muted}">  {section.tag}</font>'
-    return [_Bookmark(section), Paragraph(f"{section.title} {tag}", HEADING)]
+    return [Paragraph(f"{section.title} {tag}", HEADING), _Bookmark(section)]
 
 
 def _part(part: Part) -> Iterator[Flowable]:
@@ -211,7 +214,7 @@ class _Bookmark(Flowable):
         return 0, 0.01
 
     def draw(self) -> None:
-        self.canv.bookmarkHorizontal(self.section.anchor, 0, 0)
+        self.canv.bookmarkHorizontal(self.section.anchor, 0, 30)
         self.canv.addOutlineEntry(self.section.title, self.section.anchor)
 
 

@@ -11,7 +11,7 @@ from analysis.report.parts import Cell, Table
 
 SIZE, LEADING, GUTTER, INDENT = 7, 9, 4, 7
 # A table of more lines may run on over pages.
-MAX_WHOLE = 24
+MAX_WHOLE = 18
 # A row must fit one page.
 MAX_LINES = 60
 THEME = THEMES["light"]
@@ -20,7 +20,8 @@ THEME = THEMES["light"]
 def _text(cell: Cell, *, stacked: bool) -> str:
     if not cell.detail:
         return " ".join(cell.text.split()) or "–"
-    return f"{cell.text}{chr(10) if stacked else ' '}({cell.detail})"
+    gap = "\n" if stacked else " "
+    return f"{cell.text}{gap}({cell.detail})"
 
 
 def _fitted(needs: list[float], room: float) -> list[float]:

@@ -77,7 +77,7 @@ def comparison_table(result: Plain) -> Table:
         return side_name(modality, several_arms=several)
 
     if not differences:
-        means = result["means"].items()
+        means = sorted(result["means"].items())
         rows = [Row(capital(name(modality)), [cell(mean, digits)]) for modality, mean in means]
         return Table(title, ["", "Estimate (95% CI)"], rows)
     rows = [
@@ -212,7 +212,9 @@ def curves_figure(
         f"{scale or result['scale']}."
     ]
     if sum(one["modality"] != STANDALONE for one in curves) > 1:
-        caption.append("The mean reader’s is the mean of theirs at each specificity.")
+        caption.append(
+            "A thin one is a reader’s; the mean reader’s averages them at each specificity."
+        )
     if localized:
         caption.append(
             "A cancer counts only if a mark hit it, so a curve ends below 1. The partial area "

@@ -80,12 +80,18 @@ def _tests(subject: Subject, rows: list[Row], margin: float | None = None) -> st
 
 
 def _components(result: Plain) -> Table:
-    values = result["components"].items()
-    rows = [Row(COMPONENTS.get(name, name), [Cell(rounded(value, 7))]) for name, value in values]
-    test = {"F": ("F", 2), "df1": ("Degrees of freedom", 0), "df2": ("Hillis’s denominator", 1)}
+    values = result["components"]
+    names = [*(x for x in COMPONENTS if x in values), *sorted(values.keys() - COMPONENTS.keys())]
+    rows = [Row(COMPONENTS.get(name, name), [Cell(rounded(values[name], 7))]) for name in names]
+    test = {
+        "F": ("F", 2),
+        "df1": ("Degrees of freedom, numerator", 0),
+        "df2": ("Degrees of freedom, denominator", 1),
+    }
     rows += [
         Row(label, [Cell(rounded(result["global"].get(name), digits))])
         for name, (label, digits) in test.items()
+        if result["global"].get(name) is not None
     ]
     note = "An estimate of a variance can be below zero. They serve to size a further study."
     return Table(
@@ -95,11 +101,9 @@ def _components(result: Plain) -> Table:
 
 def secondary(subject: Subject) -> Iterator[Part]:
     results = subject.results
-    sides, endpoints = results["comparison"], results["endpoints"]
+    sides = results["comparison"]
     lines = [
-        {**line, "digits": digits_of(ENDPOINTS[line["name"]].metric)}
-        for line in results["secondary"]
-        if endpoints[line["name"]]["means"]
+        {**line, "digits": digits_of(ENDPOINTS[line["name"]].metric)} for line in subject.secondary
     ]
     if any(line["difference"] for line in lines):
         yield from plain.forests(
@@ -124,6 +128,7 @@ def ai_alone(subject: Subject) -> Iterator[Part]:
     """In an aided design, where it is no part of the planned comparison."""
     endpoints = subject.results["endpoints"]
     note = "Tests are two-sided, and not adjusted for multiplicity."
+    note += " Against forced BI-RADS, the AI keeps its own score."
     if subject.results["counts"]["ai_failures"]:
         note += " Readers are measured on the cases that the AI scored."
     for arm in (UNAIDED, AIDED) if subject.aided else ():
@@ -208,5 +213,5 @@ def sensitivity(subject: Subject) -> Iterator[Part]:
     )
     yield from parts
     if parts and found["same"]:
-        same = " ".join(f"{one['label']} ({one['because']})." for one in found["same"])
-        yield Text(f"These would change nothing. {same}")
+        same = "; ".join(f"{one['label']} ({one['because']})" for one in found["same"])
+        yield Text(f"Not drawn, since they equal the primary analysis: {same}.")

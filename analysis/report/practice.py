@@ -179,7 +179,7 @@ def agreement(subject: Subject) -> Iterator[Part]:
     ]
     rows += [
         Row(f"Score, {icc['method']}", [cell(one["score"].get(name)) for one in arms])
-        for name, icc in arms[0]["score"].items()
+        for name, icc in sorted(arms[0]["score"].items(), key=lambda pair: naturally(pair[0]))
     ]
     heads = [f"{capital(one['arm']) if subject.aided else 'Estimate'} (95% CI)" for one in arms]
     note = "ICC2 is the one that is usually reported."
@@ -193,4 +193,4 @@ def agreement(subject: Subject) -> Iterator[Part]:
         heads = ["Readers", "Kappa (95% CI)"]
         yield Table("Agreement of each two readers", heads, pairs, folded=True, page_only=True)
     findings = (x for one in arms for x in (*map(one.get, scales), *one["score"].values()) if x)
-    yield from notes([note for finding in findings for note in finding["notes"]])
+    yield from notes(sorted(note for finding in findings for note in finding["notes"]))

@@ -30,6 +30,13 @@ class Subject:
         return found
 
     @property
+    def secondary(self) -> list[Plain]:
+        """The lines of those other endpoints that one of the compared sides has."""
+        endpoints, sides = self.results["endpoints"], set(self.results["comparison"])
+        lines = self.results["secondary"]
+        return [line for line in lines if sides & endpoints[line["name"]]["means"].keys()]
+
+    @property
     def sides(self) -> tuple[str, str]:
         first, second = self.results["comparison"]
         return self.name(first), self.name(second)
