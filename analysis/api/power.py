@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from analysis.api.plain import serializer_of
+from analysis.figures.canvas import TYPES
 from analysis.power.answer import answer
-from analysis.power.question import Question, pilot_of
+from analysis.power.figure import power_curve
+from analysis.power.question import Pilot, Question, pilot_of
 from readerstudy.accounts.permissions import require_manager
+from readerstudy.downloads import Download
 
 PowerQuestionSerializer = serializer_of(Question, "PowerQuestionSerializer")
 
@@ -36,16 +40,30 @@ class PowerAnswerSerializer(serializers.Serializer[Any]):
     comparisons = serializers.ListField(child=serializers.CharField())
 
 
+def _asked(request: Any) -> tuple[Question, Pilot | None]:
+    require_manager(request.user)
+    given = {k: value for k, value in request.query_params.items() if value and k != "theme"}
+    asked = PowerQuestionSerializer(data=given)
+    asked.is_valid(raise_exception=True)
+    question = Question(**asked.validated_data)
+    return question, pilot_of(question, request.user)
+
+
 class Power(APIView):
     @extend_schema(parameters=[PowerQuestionSerializer], responses=PowerAnswerSerializer)
     def get(self, request: Any) -> Response:
         """The cases that reach a target power, with power curves and a table of sizes."""
-        require_manager(request.user)
-        given = {name: value for name, value in request.query_params.items() if value}
-        asked = PowerQuestionSerializer(data=given)
-        asked.is_valid(raise_exception=True)
-        question = Question(**asked.validated_data)
-        pilot = pilot_of(question, request.user)
+        question, pilot = _asked(request)
         keys = [one["key"] for one in pilot.comparisons] if pilot else []
         found = {**answer(question, pilot).as_dict(), "comparisons": keys}
         return Response(PowerAnswerSerializer(found).data)
+
+
+class PowerCurve(Download):
+    @extend_schema(
+        parameters=[PowerQuestionSerializer],
+        responses={(200, media): bytes for media in TYPES.values()},
+    )
+    def get(self, request: Any, kind: str) -> FileResponse:
+        """The power curve, as svg or png."""
+        return power_curve(answer(*_asked(request))).response(request, "power", kind)

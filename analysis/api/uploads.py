@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
@@ -10,10 +11,12 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from analysis.api.plain import serializer_of
+from analysis.figures.canvas import TYPES
 from analysis.models import TableAnalysis, UploadedTable
 from analysis.table_analysis import Options
-from analysis.upload import actions
+from analysis.upload import actions, views
 from readerstudy.accounts.permissions import require_manager
+from readerstudy.downloads import Download
 
 TableOptionsSerializer = serializer_of(Options, "TableOptionsSerializer")
 
@@ -117,3 +120,10 @@ class OneTableAnalysis(generics.RetrieveDestroyAPIView[TableAnalysis]):
 
     def perform_destroy(self, instance: TableAnalysis) -> None:
         actions.delete_table_analysis(analysis=instance, by=self.request.user)
+
+
+class TableFigure(Download):
+    @extend_schema(responses={(200, media): bytes for media in TYPES.values()})
+    def get(self, request: Any, pk: int, plot: str, kind: str) -> FileResponse:
+        """The figure roc, forest or subgroups, as svg or png."""
+        return views.figure(request, pk, plot, kind)

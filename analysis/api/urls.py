@@ -36,6 +36,12 @@ urlpatterns: list[URLPattern] = [
         name="exploration",
     ),
     path("power/", power.Power.as_view(), name="power"),
+    path("power/curve.<str:kind>", power.PowerCurve.as_view(), name="power_curve"),
+    path(
+        "table-analyses/<int:pk>/<slug:plot>.<str:kind>",
+        uploads.TableFigure.as_view(),
+        name="table_figure",
+    ),
     path("tables/", uploads.Tables.as_view(), name="tables"),
     path("tables/<int:pk>/", uploads.Table.as_view(), name="table"),
     path("tables/<int:pk>/analyses/", uploads.TableAnalyses.as_view(), name="table_analyses"),

@@ -83,16 +83,25 @@ def case(request: Request, slug: str, code: str) -> HttpResponse:
     shown = dossier(study, code, stored)
     attributes = shown["truth"]["attributes"]
     questions = study.protocol.content["questions"]
+    views = {i["id"]: f"{i['side']} {i['view']}" for exam in shown["exams"] for i in exam["images"]}
     context = {
         "study": study,
         "stale": analysis.is_stale(),
         "dossier": shown,
         "attributes": [(label_of(name), attributes[name]) for name in in_order(set(attributes))],
-        "reads": [(read, _extras(read["extras"], questions)) for read in shown["reads"]],
+        "lesions": [(one, views.get(one["image"])) for one in shown["truth"]["lesions"]],
+        "reads": [
+            (read, [*_marks(read["marks"], views), *_extras(read["extras"], questions)])
+            for read in shown["reads"]
+        ],
     }
     if "kind" in request.GET:
         context |= _neighbours(code, stored, _choice(request, stored))
     return render(request, "analysis/gallery/case.html", context)
+
+
+def _marks(marks: list[dict[str, Any]], views: Mapping[int, str]) -> list[str]:
+    return [f"{views.get(one['image'], '')} {one['finding']} {one['score']}" for one in marks]
 
 
 def _extras(answers: Mapping[str, Any], questions: list[dict[str, Any]]) -> list[str]:

@@ -167,7 +167,7 @@ def _from_pilot(question: Question, pilot: Pilot) -> Basis:
     effect, parts = question.effect, chosen["variability"]
     notes = [*parts["notes"]]
     if effect is None:
-        effect = float(f"{chosen['estimate']:.3g}")
+        effect = round(chosen["estimate"], 4)
         notes.append(
             "The true difference is the pilot's own estimate, which chance has moved. Plan for "
             "the smallest difference that would matter."
@@ -175,7 +175,7 @@ def _from_pilot(question: Question, pilot: Pilot) -> Basis:
     origin = (
         f"The variances come from the pilot {pilot.name}, with "
         f"{counted(chosen['readers'], 'reader')} and {parts['cases']:,} cases, in which the "
-        f"difference was {chosen['estimate']:z.3g}."
+        f"difference was {chosen['estimate']:z.4f}."
     )
     variability = stats.Variability(**{**parts, "notes": tuple(notes)})
     return Basis(variability, effect, chosen["measure"], *sides_of(chosen), origin)

@@ -6,8 +6,9 @@ from typing import Any
 from analysis.report import plain
 from analysis.report.parts import Cell, Figure, Figures, Part, Row, Table, Text, cell, notes
 from analysis.report.practice import RATE_DIGITS, RATES
-from analysis.rounding import Plain, capital, digits_of, measure_of, p_value, rounded, side_name
+from analysis.rounding import Plain, capital, digits_of, measure_of, rounded, side_name
 from analysis.upload.forms import in_page_words
+from readerstudy.stats import STANDALONE, Result
 
 
 def outline(found: Plain) -> Iterator[Part]:
@@ -15,9 +16,9 @@ def outline(found: Plain) -> Iterator[Part]:
     if found["curves"]:
         yield Figures([plain.curves_figure(found["areas"], found["curves"], ())])
     yield from _forests("forest", "Forest plot", result, _lines(result, result))
+    yield from _notes(result["notes"], result["input"]["notes"])
     yield plain.comparison_table(result)
     yield plain.readers_table(result)
-    yield from _notes(result["notes"], result["input"]["notes"])
     further = {"subgroups": _subgroups, "rates": _rates, "time": _time, "agreement": _agreement}
     for name, parts in further.items():
         if name in result:
@@ -37,6 +38,10 @@ def _name(result: Plain, modality: str) -> str:
     return side_name(modality, several_arms=plain.has_several_arms(result))
 
 
+def _is_model(modality: str) -> bool:
+    return modality.partition(":")[0] == STANDALONE
+
+
 def _compared(result: Plain, difference: Plain) -> str:
     return capital(f"{_name(result, difference['a'])} minus {_name(result, difference['b'])}")
 
@@ -45,7 +50,9 @@ def _lines(result: Plain, of: Plain) -> list[dict[str, Any]]:
     """Each difference `of` the result or of a subgroup, or each mean where none is compared."""
     line = {"n_pos": of["n_pos"], "n_neg": of["n_neg"], "difference": None, "mean": None}
     if result["differences"]:
-        return [line | {"label": _compared(result, x), "difference": x} for x in of["differences"]]
+        # Seven models make 21 pairs, which would bury the 7 comparisons with readers.
+        shown = [x for x in of["differences"] if not _is_model(x["b"])] or of["differences"]
+        return [line | {"label": _compared(result, x), "difference": x} for x in shown]
     means = of["means"].items()
     return [line | {"label": capital(_name(result, arm)), "mean": one} for arm, one in means]
 
@@ -75,8 +82,8 @@ def _subgroups(result: Plain) -> Iterator[Part]:
 
 
 def _tested(difference: Plain, digits: int) -> Cell:
-    estimate, p = cell(difference, digits), p_value(difference["p"])
-    return estimate._replace(detail=f"{estimate.detail}; p {p}") if p else estimate
+    (text, interval), p = cell(difference, digits), difference["p"]
+    return Cell(text, interval if p is None else f"{interval}; {Result.p_clause(p)}")
 
 
 def _rates(result: Plain) -> Iterator[Part]:
@@ -86,7 +93,8 @@ def _rates(result: Plain) -> Iterator[Part]:
     for label, rate in given.items():
         cells = {_compared(result, one): _tested(one, RATE_DIGITS) for one in rate["differences"]}
         for arm, mean in rate["means"].items():
-            cells[capital(_name(result, arm))] = cell(mean, RATE_DIGITS)
+            if not _is_model(arm):
+                cells[f"Mean reader, {arm}"] = cell(mean, RATE_DIGITS)
         for arm, readers in rate["readers"].items():
             cells |= {f"{who}, {arm}": cell(one, RATE_DIGITS) for who, one in readers.items()}
         for head, one in cells.items():

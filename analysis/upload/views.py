@@ -74,7 +74,8 @@ def _shown(found: dict[str, Any]) -> dict[str, Any]:
     used = (header for headers in source["columns"].values() for header in headers)
     return {
         "result": result,
-        "understood": [in_page_words(line) for line in [*found["source"], *source["notes"]]],
+        "understood": found["source"],
+        "cautions": [in_page_words(note) for note in source["notes"]],
         "headers": list(dict.fromkeys([*source["unused"], *used])),
         "parts": list(outline(found)),
         "is_pilot": any(one["variability"] for one in found["pilots"]),

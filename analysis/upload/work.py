@@ -10,7 +10,8 @@ from analysis.text_report import printable
 from readerstudy import stats
 from readerstudy.tables import TableError
 
-GRID = 1000
+# Cells along an axis: too fine to see. Many curves share a coarser one, since they hide each other.
+GRID, ALL_GRIDS = 1000, 40_000
 
 
 class Task(NamedTuple):
@@ -54,18 +55,19 @@ def _curves(outcome: Outcome) -> tuple[list[dict[str, Any]], dict[str, Any] | No
     except stats.StatsError:
         # Decisions alone give a sensitivity, but no curve.
         return [], None
+    grid = min(GRID, ALL_GRIDS // len(outcome.reads.series))
     curves = [
-        {"modality": modality, "reader": reader, **_thinned(curve)}
+        {"modality": modality, "reader": reader, **_thinned(curve, grid)}
         for modality, readers in drawn.items()
         for reader, curve in readers.items()
     ]
     return curves, result.as_dict()
 
 
-def _thinned(curve: stats.RocCurve) -> dict[str, list[float]]:
-    """The points at which the curve enters or leaves a cell of a grid too fine to see."""
+def _thinned(curve: stats.RocCurve, grid: int) -> dict[str, list[float]]:
+    """The points at which the curve enters or leaves a cell of the grid."""
     points = np.array([curve.fpr, curve.tpr])
-    crosses = np.diff(np.floor(points * GRID)).any(axis=0)
+    crosses = np.diff(np.floor(points * grid)).any(axis=0)
     kept = np.r_[True, crosses] | np.r_[crosses, True]
     fpr, tpr = points[:, kept].round(5).tolist()
     return {"fpr": fpr, "tpr": tpr}

@@ -1,7 +1,7 @@
 /** One case of the gallery: its images, whose boxes are shown, and the keys. */
 
 import { againstPrior, ImageStore, LightBox, overview, pair } from "../renderer/index.js";
-import { lesionText, scoreText } from "../viewer/annotations.js";
+import { scoreText } from "../viewer/annotations.js";
 import { element } from "../viewer/dom.js";
 import { shapes } from "./gallery-marks.js";
 
@@ -34,7 +34,7 @@ function wanted() {
   const drawn = [];
   for (const lesion of truth.lesions) {
     const { image, box } = lesion;
-    const text = `Truth · ${lesionText(lesion)}`;
+    const text = lesion.malignant === false ? "Truth, benign" : "Truth";
     if (box) drawn.push({ image, box, layer: "truth", line: "truth", text });
   }
   for (const [index, { reader, arm, marks }] of reads.entries()) {

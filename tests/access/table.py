@@ -163,6 +163,8 @@ analysis:table_json                 B         =
 analysis:table_figure               B         =
 analysis:delete_table               -         !B
 analysis:delete_table_analysis      -         !B
+api:power_curve                     NALCBZIM  -
+api:table_figure                    B         -
 api:tables                          NALCBZIM  =
 api:table                           B         -
 api:table_analyses                  B         =

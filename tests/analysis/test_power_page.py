@@ -51,7 +51,7 @@ def test_the_page_leads_with_the_librarys_answer_and_draws_it(client):
     svg = b"".join(client.get(f"{PAGE}curve.svg", ALONE).streaming_content).decode()
     assert "1,463 cases, 80.0%" in svg
     assert "style=" not in svg
-    png = b"".join(client.get(f"{PAGE}curve.png", ALONE).streaming_content)
+    png = b"".join(client.get(f"{API}curve.png", ALONE).streaming_content)
     assert Image.open(io.BytesIO(png)).size == (2640, 1560)
 
 

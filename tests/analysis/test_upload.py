@@ -134,6 +134,7 @@ def test_only_the_owner_sees_it_and_deleting_leaves_nothing(client, ada):
     analysis, here = page.context["analysis"], page.request["PATH_INFO"]
     table, one = f"{API}tables/{analysis.table_id}/", f"{API}table-analyses/{analysis.pk}/"
     addresses = [here, f"{here}roc.svg", f"{here}result.json", table, f"{table}analyses/", one]
+    addresses.append(f"{one}forest.svg")
     other = cast.client_of(ada)
     assert {client.get(address).status_code for address in addresses} == {200}
     assert {other.get(address).status_code for address in addresses} == {404}
@@ -196,7 +197,7 @@ def test_a_thinned_curve_keeps_its_ends_and_its_area():
     same = {"reader": ["A"] * len(truth), "modality": ["x"] * len(truth)}
     reads = Reads.from_columns(**same, case=range(len(truth)), truth=truth, score=score)
     curve = roc_curves(reads)["x"]["A"]
-    thin = _thinned(curve)
+    thin = _thinned(curve, 1000)
     assert len(thin["fpr"]) < 4002 < len(curve.fpr)
     assert [(thin["fpr"][n], thin["tpr"][n]) for n in (0, -1)] == [(0, 0), (1, 1)]
     area = np.trapezoid(curve.tpr, curve.fpr)

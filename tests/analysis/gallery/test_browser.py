@@ -57,6 +57,7 @@ def test_boxes_land_on_the_lesion_under_every_hanging_and_keys_do_the_rest(page,
     assert on_lesions(page, ".truth-box") == on_lesions(page, ".reader-box") == [True] * 4
     assert on_lesions(page, ".ai-box") == [False] * 4
     expect(page.locator(".reader-caption").first).to_have_text("R1")
+    expect(page.locator("aside")).to_contain_text("L MLO mass 80")
     for key, kind in {"t": "truth", "a": "ai", "r": "reader"}.items():
         expect(page.locator(f".{kind}-box")).to_have_count(4)
         page.keyboard.press(key)
