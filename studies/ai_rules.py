@@ -12,6 +12,7 @@ from scoring.access import managed_by
 from scoring.models import OperatingPoint
 from scoring.offer import Offer
 from scoring.overlap import Overlap
+from scoring.points.guards import require_unseen
 from scoring.registry import identity_of, usable_offer
 from studies.models import Study
 from studies.sampling.separation import TESTED, women_of
@@ -76,13 +77,8 @@ def threshold_for(
         raise RefusedError("That operating point belongs to another model, or another version.")
     if point.is_rule_out:
         raise RefusedError("That point rules cases out, and is no recall threshold.")
-    if point.collection_id == study.collection_id and (
-        met := len(tested_women(study).intersection(point.women))
-    ):
-        raise RefusedError(
-            f"The operating point was chosen on {met:,} of the women in this study's sample or "
-            "reserve. Use one that was chosen on other women."
-        )
+    if point.collection_id == study.collection_id:
+        require_unseen(point, tested_women(study))
     return Threshold(point.threshold, point.description)
 
 

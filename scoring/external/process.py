@@ -23,10 +23,12 @@ def run_command(
     command: Sequence[str],
     environment: Mapping[str, str],
     folder: Path,
+    scratch: Path,
     limit: float,
     cancelled: Callable[[], bool],
     log: Callable[[str], None],
 ) -> None:
+    """Run it in `folder`. `scratch` is deleted should this process be killed meanwhile."""
     try:
         process = subprocess.Popen(
             command,
@@ -46,7 +48,9 @@ def run_command(
     listener = threading.Thread(target=_keep_ends, args=(process.stdout, printed), daemon=True)
     listener.start()
     deadline = time.monotonic() + limit
+    guard = None
     try:
+        guard = _guard(process, scratch)
         while process.poll() is None:
             if cancelled():
                 raise ScoringCancelledError
@@ -59,6 +63,9 @@ def run_command(
                 process.wait(0.25)
     finally:
         _stop(process)
+        if guard:
+            guard.kill()
+            guard.communicate()
         # A daemon that left the process group could hold the pipe open for ever.
         listener.join(2)
         if printed:
@@ -67,6 +74,19 @@ def run_command(
     if code := process.returncode:
         ending = f"was killed by signal {-code}" if code < 0 else f"ended with exit code {code}"
         raise ScorerError(f"The command {ending}. See the run's log.")
+
+
+def _guard(process: "subprocess.Popen[bytes]", scratch: Path) -> "subprocess.Popen[bytes] | None":
+    if sys.platform == "win32":
+        return None
+    script = Path(__file__).with_name("guard.py")
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", str(script), str(process.pid), str(scratch)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _keep_ends(pipe: RawIOBase, kept: bytearray) -> None:

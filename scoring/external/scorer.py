@@ -106,7 +106,8 @@ class ExternalScorer:
                     **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(home)),
                     **self.environment,
                 }
-                run_command(command, environment, home, self.time_limit_seconds, cancelled, log)
+                limit = self.time_limit_seconds
+                run_command(command, environment, home, Path(path), limit, cancelled, log)
                 try:
                     results += read_results(output, batch)
                 except TableError as error:

@@ -108,7 +108,9 @@ class StudyAi(APIView):
 
 
 class UseRun(APIView):
-    @extend_schema(request=UseRunSerializer, responses=StudyAiSerializer)
+    @extend_schema(
+        operation_id="studies_ai_use_run", request=UseRunSerializer, responses=StudyAiSerializer
+    )
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Make a run the study's AI or a compared model, with this threshold; or set it aside."""
         study = study_for(request, slug, Permission.CONCLUDE_STUDY)

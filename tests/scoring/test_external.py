@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ from scoring.external import ExternalScorer
 from scoring.external.process import MAX_LOG_BYTES
 from tests import dicoms
 from tests.scoring.inputs import image_input
+from tests.sites import wait_for
 
 PRELUDE = """
 import json, os, shutil, subprocess, sys, time
@@ -79,6 +81,28 @@ def test_a_link_in_place_of_a_table_is_not_followed(cases):
     )
     with pytest.raises(ScorerError, match="not a plain file"):
         scorer(body).score(cases)
+
+
+def test_a_killed_workers_command_is_ended_and_its_images_are_deleted(tmp_path):
+    scratch, fifo = tmp_path / "scratch", tmp_path / "fifo"
+    scratch.mkdir()
+    os.mkfifo(fifo)
+    # The command holds the pipe open for as long as it lives.
+    command = [sys.executable, "-c", f"import time; f = open({str(fifo)!r}, 'w'); time.sleep(300)"]
+    worker = subprocess.Popen(
+        [
+            *(sys.executable, "-c"),
+            "import os, sys; from scoring.external.process import run_command\n"
+            f"run_command({command!r}, os.environ, '.', {str(scratch)!r}, 300,"
+            " lambda: print(flush=True), print)",
+        ],
+        stdout=subprocess.PIPE,
+    )
+    with worker, fifo.open() as pipe:
+        worker.stdout.readline()
+        worker.kill()
+        assert select.select([pipe], [], [], 60)[0]
+    wait_for(lambda: not scratch.exists())
 
 
 def test_large_weights_are_hashed_again_when_they_change(tmp_path, monkeypatch):

@@ -105,8 +105,8 @@ def test_a_point_must_be_the_models_own_and_chosen_on_other_women(collection, co
     scorer, women = offer(), [study.cases.earliest("pk").exam.patient.code]
     for point, more, cause in (
         (point_of(offer("Other"), collection), {}, "another model"),
-        (point_of(scorer, collection, women), {}, "chosen on 1 of the women"),
-        (point_of(scorer, collection, [spare.patient.code]), {}, "chosen on 1 of the women"),
+        (point_of(scorer, collection, women), {}, "1 woman among these"),
+        (point_of(scorer, collection, [spare.patient.code]), {}, "1 woman among these"),
         (point_of(scorer, collection, aim="rule_out"), {}, "rules cases out"),
         (point_of(scorer, collection), {"threshold": 9}, "not both"),
     ):
@@ -135,7 +135,7 @@ def test_a_drafts_point_is_checked_at_the_opening_and_follows_a_clone(draft, cor
 
     clone, _ = clone_study(source=draft, name="Again", by=cora)
     add_reader(study=clone, reader=rita, by=cora)
-    with pytest.raises(RefusedError, match="chosen on 1 of the women"):
+    with pytest.raises(RefusedError, match="1 woman among these"):
         open_study(study=clone, by=cora)
     choose_ai(study=clone, scorer="Model", threshold=0.5, by=cora)
     assert ai_rules.draft_obstacles(clone) == []
