@@ -102,7 +102,7 @@ def cross_validate(
         learner.begin(imagenet.BACKBONES[settings.backbone].download())
         while not learner.is_finished:
             learner.run_epoch()
-        note(f"Fold {number}: kept epoch {learner.best_epoch} of {len(learner.losses)}.")
+        note(f"Fold {number}: kept epoch {learner.best_epoch} of {len(learner.merits)}.")
         model = build(files_of(settings, learner.weights()), Backend())
         for woman in scored:
             case = CaseInput("", woman.age, tuple(film.image for film in woman.films))

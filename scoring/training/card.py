@@ -82,7 +82,7 @@ def _facts(training: Training, model: TrainedModel | None) -> list[tuple[str, st
     if model:
         devices = list(training.epochs.order_by("number").values_list("device", flat=True))
         facts += [
-            ("Trained on", "; ".join(dict.fromkeys(devices))),
+            ("Device", "; ".join(dict.fromkeys(devices))),
             ("Epoch kept", f"{model.epoch} of {len(devices)}"),
             ("Weights' SHA-256", model.sha256),
         ]
@@ -100,5 +100,5 @@ def _limits(training: Training, model: TrainedModel | None) -> list[str]:
     if counts["cancers"] < MANY_CANCERS:
         own.append(f"It was given only {counts['cancers']} exams with cancer to learn from.")
     if not counts["boxed"]:
-        own.append("No cancer had a box, so its marks are untaught guesses of one fixed size.")
+        own.append("No cancer had a box, so its marks were never taught their place or size.")
     return [*own, *LIMITS]

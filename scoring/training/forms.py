@@ -23,7 +23,7 @@ class TrainingForm(forms.Form):
         label="Height in pixels", choices=[(rows, rows) for rows in ROWS], coerce=int
     )
     epochs = forms.IntegerField(label="Epochs at most", min_value=1, max_value=MAX_EPOCHS)
-    patience = forms.IntegerField(label="Patience in epochs", min_value=1, max_value=MAX_EPOCHS)
+    patience = forms.IntegerField(min_value=1, max_value=MAX_EPOCHS)
     seed = forms.IntegerField(min_value=0, max_value=MAX_SEED)
     download = forms.BooleanField(
         required=False,

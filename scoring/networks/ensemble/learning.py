@@ -30,6 +30,8 @@ RATE, BACKBONE_RATE, DECAY = 1e-3, 3e-5, 0.1
 DROPPED_FEATURES, DROPPED_VIEWS, DROPPED_AGES = 0.4, 0.1, 0.1
 # The model that is kept is a running mean of the one that learns; this is the newest's share.
 NEWEST = 0.04
+# No earlier epoch is kept if there is a later one: on few cancers, a raw model can win by luck.
+WARM_EPOCHS = 12
 # Augmentations of each film that a frozen backbone caches. Cancers are shown more often.
 VARIANTS = {True: 6, False: 2}
 
@@ -54,7 +56,8 @@ class Learner:
         self.mean = copy.deepcopy(self.model).requires_grad_(False)
         self.best: dict[str, Tensor] = {}
         self.best_scores = torch.zeros(0)
-        self.losses: list[float] = []
+        # For each epoch, on validation: the ensemble's AUC and, to settle ties, minus the loss.
+        self.merits: list[list[float]] = []
         self.learning = {k: p for k, p in self.model.named_parameters() if p.requires_grad}
         deep = [p for k, p in self.learning.items() if k.startswith("backbone.")]
         heads = [p for k, p in self.learning.items() if not k.startswith("backbone.")]
@@ -63,11 +66,12 @@ class Learner:
 
     @property
     def best_epoch(self) -> int:
-        return int(np.argmin(self.losses)) + 1
+        done = len(self.merits)
+        return max(range(min(WARM_EPOCHS, done), done + 1), key=lambda n: self.merits[n - 1])
 
     @property
     def is_finished(self) -> bool:
-        done, settings = len(self.losses), self.settings
+        done, settings = len(self.merits), self.settings
         return done > 0 and (done >= settings.epochs or done - self.best_epoch >= settings.patience)
 
     @torch.no_grad()
@@ -98,7 +102,7 @@ class Learner:
         self.mean.load_state_dict(self.model.state_dict())
 
     def run_epoch(self) -> Epoch:
-        number = len(self.losses) + 1
+        number = len(self.merits) + 1
         rng = np.random.default_rng([self.settings.seed, number])
         shown, losses = self._draw(rng), []
         feed = Feeder(self.model.backbone, self.settings, self.cache)
@@ -112,7 +116,7 @@ class Learner:
         loss = _balanced([float(surprise(x, e.cancer).mean()) for x, e in pairs], self.validation)
         if not np.isfinite(loss):
             raise FloatingPointError
-        self.losses.append(loss)
+        self.merits.append([_auc(logits.sigmoid().mean(1), self.validation), -loss])
         if self.best_epoch == number:
             self.best, self.best_scores = _copied(self.mean.state_dict()), logits.sigmoid()
         return Epoch(number, _balanced(losses, shown), loss, logits.sigmoid().tolist())
@@ -137,8 +141,8 @@ class Learner:
         """All that training needs in order to go on, as a safetensors file."""
         parts = {"model": self.model.state_dict(), "mean": self.mean.state_dict()}
         parts["best"] = self.best
-        losses = torch.tensor(self.losses, dtype=torch.float64)
-        parts["past"] = {"losses": losses, "scores": self.best_scores}
+        merits = torch.tensor(self.merits, dtype=torch.float64)
+        parts["past"] = {"merits": merits, "scores": self.best_scores}
         for index, state in self.optimizer.state_dict()["state"].items():
             parts[str(index)] = state
         return save(_copied({f"{p}/{k}": t for p, part in parts.items() for k, t in part.items()}))
@@ -151,7 +155,7 @@ class Learner:
         self.model.load_state_dict(parts.pop("model"))
         self.mean.load_state_dict(parts.pop("mean"))
         self.best, past = parts.pop("best"), parts.pop("past")
-        self.losses, self.best_scores = past["losses"].tolist(), past["scores"]
+        self.merits, self.best_scores = past["merits"].tolist(), past["scores"]
         groups = self.optimizer.state_dict()["param_groups"]
         state: dict[int, dict[str, Tensor]] = {}
         for index, parameter in enumerate(
@@ -213,6 +217,11 @@ class Learner:
 def _balanced(losses: Sequence[float], examples: Sequence[Example]) -> float:
     cancer, values = np.array([example.cancer for example in examples]), np.array(losses)
     return float(values[cancer].mean() + values[~cancer].mean()) / 2
+
+
+def _auc(scores: Tensor, examples: Sequence[Example]) -> float:
+    cancer = torch.tensor([example.cancer for example in examples])
+    return float((scores[cancer, None] - scores[~cancer]).sign().mean() + 1) / 2
 
 
 def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -22,12 +22,14 @@ def surprise(logit: Tensor, truth: bool) -> Tensor:
 
 
 def verdict_loss(verdicts: Sequence[Verdict], example: Example) -> Tensor:
-    """By breast where the cancer's side is known, and by case always."""
+    """By breast where the cancer's side is known, and by case unless that breast has no image."""
+    shown = {SIDES[side] for side in verdicts[0].sides}
+    in_sight = not example.cancer_sides or not shown.isdisjoint(example.cancer_sides)
     losses = []
     for verdict in verdicts:
         known = [(logit, example.has_cancer_in(SIDES[s])) for s, logit in verdict.sides.items()]
         sides = sum(surprise(logit, truth) for logit, truth in known if truth is not None)
-        losses.append(surprise(verdict.case, example.cancer) + sides)
+        losses.append(in_sight * surprise(verdict.case, example.cancer) + sides)
     return torch.stack(losses).mean()
 
 

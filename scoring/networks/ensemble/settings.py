@@ -20,9 +20,9 @@ class Settings:
     backbone: str = "resnet18"
     # The height to which each breast is scaled.
     rows: int = 768
-    # At most. It stops once `patience` epochs in a row have not lowered the validation loss.
+    # At most. It stops once `patience` epochs in a row have not bettered the validation AUC.
     epochs: int = 40
-    patience: int = 6
+    patience: int = 5
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -193,6 +193,8 @@ def test_labels_that_are_unknown_teach_nothing(cancer):
     unsided, left = (replace(cancer, cancer_sides=frozenset(sides)) for sides in ("", "L"))
     assert loss(unsided, 2.0, -2.0) == loss(unsided, -2.0, 2.0)
     assert loss(left, 2.0, -2.0) < loss(left, -2.0, 2.0)
+    right_alone = [[Verdict(torch.tensor(case), {1: torch.tensor(0.0)})] for case in (-2.0, 2.0)]
+    assert verdict_loss(right_alone[0], left) == verdict_loss(right_alone[1], left)
 
 
 @pytest.fixture
@@ -248,7 +250,10 @@ def test_the_seed_decides_the_weights_and_a_full_disk_does_not(
     assert not any((tmp_path / "full").iterdir())
 
 
-def test_it_stops_when_validation_gets_worse_and_keeps_the_best_epoch(learner, imagenet):
+def test_it_stops_when_validation_gets_worse_and_keeps_the_best_epoch(
+    learner, imagenet, monkeypatch
+):
+    monkeypatch.setattr(learning, "WARM_EPOCHS", 2)
     contrary = learner(patience=2)
     contrary.validation = [replace(exam, cancer=not exam.cancer) for exam in contrary.train]
     contrary.begin(imagenet)
@@ -256,7 +261,7 @@ def test_it_stops_when_validation_gets_worse_and_keeps_the_best_epoch(learner, i
     while not contrary.is_finished:
         contrary.run_epoch()
         kept.append(contrary.weights())
-    best = int(np.argmin(contrary.losses))
+    best = contrary.merits.index(max(contrary.merits[1:]))
     assert len(kept) == best + 3 < SMALL.epochs
     assert kept[-1] == kept[best]
     assert not torch.equal(
