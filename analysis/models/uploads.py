@@ -24,7 +24,7 @@ class UploadedTable(models.Model):
 
 
 class TableAnalysis(models.Model):
-    table = models.ForeignKey(UploadedTable, models.CASCADE, related_name="analyses")
+    table = models.ForeignKey(UploadedTable, models.PROTECT, related_name="analyses")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     # The fields of `table_analysis.Options`.
     options = models.JSONField()

@@ -100,7 +100,7 @@ def start_table_analysis(*, table: UploadedTable, options: Options, by: User) ->
 def delete_table(*, table: UploadedTable, by: User) -> None:
     site = _held_site()
     _require_own(table, by)
-    _cancel(table.analyses.all())
+    _discard(table.analyses.all())
     trail.record(site, "table deleted", by=by, subject=f"table {table.pk}")
     UploadedTable.objects.filter(pk=table.pk).only("pk").delete()
 
@@ -112,9 +112,7 @@ def delete_table_analysis(*, analysis: TableAnalysis, by: User) -> None:
     _require_own(table, by)
     if not table.analyses.exclude(pk=analysis.pk).exists():
         return delete_table(table=table, by=by)
-    one = table.analyses.filter(pk=analysis.pk)
-    _cancel(one)
-    one.delete()
+    _discard(table.analyses.filter(pk=analysis.pk))
     trail.record(site, f"{JOB} deleted", by=by, subject=f"job {analysis.job_id}")
     return None
 
@@ -130,6 +128,7 @@ def _require_own(table: UploadedTable, by: User) -> None:
         raise NotAllowedError
 
 
-def _cancel(analyses: QuerySet[TableAnalysis]) -> None:
+def _discard(analyses: QuerySet[TableAnalysis]) -> None:
     active = Job.objects.filter(pk__in=analyses.values("job"), state__in=Job.ACTIVE)
     active.update(state=Job.State.CANCELLED, finished_at=timezone.now())
+    analyses.delete()

@@ -14,6 +14,8 @@ STUDY_APPS = {"studies", "scoring", "analysis", "audit"}
 CHANGING = {"studies.Study", "scoring.RunLog", "scoring.Chunk"}
 # What a vendor's results are before they become records.
 CHANGING |= {"scoring.ResultImport", "scoring.ResultFile", "scoring.ResultList"}
+# A person's own tables from elsewhere, which belong to no study of the site.
+CHANGING |= {"analysis.UploadedTable", "analysis.TableAnalysis"}
 
 
 def references(model):
