@@ -80,7 +80,7 @@ def _stages(flow: Plain) -> Iterator[Stage]:
     strata = [(_spaced(one["stratum"]), one["drawn"]) for one in flow["strata"] if one["drawn"]]
     yield Stage(Box(f"Drawn: {counted(flow['drawn'], 'case')}, one a woman", strata), undrawn)
     reasons = [(one["reason"], one["cases"]) for one in flow["excluded"]]
-    changes = (
+    changes: tuple[tuple[str, int, list[tuple[str, int]], bool], ...] = (
         ("Excluded", sum(n for _, n in reasons), reasons, False),
         ("Added from the reserve", flow["replacements"], [], True),
         ("The AI gave no score", flow["ai_failures"], [], False),

@@ -92,7 +92,7 @@ def _reading(subject: Subject) -> Iterator[str]:
 
 def model(one: Plain) -> str:
     version = one["identity"].get("version")
-    return one["scorer"] + (f", version {version}" if version else "")
+    return f"{one['scorer']}, version {version}" if version else str(one["scorer"])
 
 
 def _has_ai(subject: Subject) -> bool:

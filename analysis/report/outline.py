@@ -38,7 +38,11 @@ def outline(analysis: Plain, *, stale: bool = False) -> Report:
         ("models", "Further models", EXPLORATORY, unplanned.models),
     )
     report.sections = [
-        *(Section(*heads, parts) for *heads, make in sections if (parts := list(make(subject)))),
+        *(
+            Section(anchor, title, tag, parts)
+            for anchor, title, tag, make in sections
+            if (parts := list(make(subject)))
+        ),
         Section("methods", "Methods", "", [Text(methods.paragraph(subject, analysis["software"]))]),
         Section("provenance", "Provenance", "", list(_provenance(analysis))),
     ]

@@ -9,6 +9,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from reportlab import platypus
+from reportlab.lib.colors import HexColor
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
@@ -37,7 +38,7 @@ def _style(
     size: float, colour: str = THEME.ink, face: str = REGULAR, **more: Any
 ) -> ParagraphStyle:
     return ParagraphStyle(
-        "", fontName=face, fontSize=size, leading=size * 1.42, textColor=colour, **more
+        "", fontName=face, fontSize=size, leading=size * 1.42, textColor=HexColor(colour), **more
     )
 
 

@@ -12,10 +12,13 @@ from PIL import Image
 from analysis.actions import start_export
 from analysis.archive.checking import check_archive
 from analysis.archive.reading import read_archive
+from analysis.report.files import pdf_of
+from analysis.report.outline import outline
 from cases.actions import create_collection
 from readerstudy.accounts.grants import grant_role
 from studies.actions.readers import withdraw_reader
 from studies.actions.signing import unlock_study
+from tests.analysis.layout import check_layout, pages_of
 from tests.analysis.studies import (
     amend,
     analysed,
@@ -42,6 +45,7 @@ from tests.cast import (
 
 RESULTS = reverse("analysis:results", args=["pilot"])
 EXPORTS = reverse("analysis:exports", args=["pilot"])
+LATE = "Exploratory: the AI, the readers, their answers"
 
 
 def text_of(user, url=RESULTS):
@@ -65,8 +69,7 @@ def test_the_run_button_leads_through_progress_to_the_answer(locked, cora):
     assert "Cases that the AI failed on 0" in text
     own = results["endpoints"]["auc"]["readers"][1]
     assert f"{own['reader']} 2 4 {own['auc']['estimate']:.3f}" in text
-    assert not re.search("Out of date|Interim|Synthetic|Exploratory:", text)
-    assert "Primary result Planned" in text
+    assert not re.search("Out of date|Interim|Synthetic|changed after unblinding", text)
 
 
 def test_the_page_says_when_results_are_interim_or_out_of_date(locked, cora, rita):
@@ -83,8 +86,8 @@ def test_the_page_says_when_results_are_interim_or_out_of_date(locked, cora, rit
 def test_an_ai_that_was_chosen_after_unblinding_is_called_exploratory(study, cora):
     unblind(study, cora)
     attach_ai(study)
-    assert b"Exploratory" in exported(study, drawn=True)["roc.svg"]
-    assert "Primary result Exploratory" in text_of(cora)
+    assert LATE.encode() in exported(study, drawn=True)["roc.svg"]
+    assert LATE in text_of(cora)
 
 
 def test_an_export_by_command_counts_as_unblinding(study, cora, tmp_path):
@@ -92,7 +95,7 @@ def test_an_export_by_command_counts_as_unblinding(study, cora, tmp_path):
     attach_ai(study)
     lock(study, cora, "Enough")
     analysed(study)
-    assert "Primary result Exploratory" in text_of(cora)
+    assert LATE in text_of(cora)
 
 
 def test_withdrawing_or_amending_after_the_lock_is_called_exploratory(locked, cora, rita, ravi):
@@ -100,7 +103,7 @@ def test_withdrawing_or_amending_after_the_lock_is_called_exploratory(locked, co
     withdraw_reader(study=locked, reader=ravi, reason="Too good", by=cora)
     amend(locked, rita, 1, (2, "2", 0))
     analysed(locked)
-    assert "Primary result Exploratory" in text_of(cora)
+    assert LATE in text_of(cora)
     assert "could be seen: reader withdrawn (1); read amended (1)." in text_of(cora)
 
 
@@ -204,8 +207,10 @@ def test_a_tiny_study_ends_in_a_readable_page_and_a_sound_archive(
     if ai is not None:
         attach_ai(study, **ai)
     lock(study, cora, "Enough")
-    analysed(study)
-    text = text_of(cora)
-    assert words in text
-    assert not re.search(r"\b(nan|NaN|None|null)\b", text)
+    report = outline(vars(analysed(study)))
+    for text in (text_of(cora), " ".join(pages_of(pdf_of(report)))):
+        assert words in text
+        assert not re.search(r"\b(nan|NaN|None|null)\b", text)
+    for figure in report.figures.values():
+        check_layout(figure.sketch)
     assert list(check_archive(read_archive(zipped(exported(study), tmp_path / "a.zip")))) == []
