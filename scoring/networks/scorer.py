@@ -12,7 +12,7 @@ from scoring.networks.host import Host, Watch
 # Cases for each call: enough to keep a GPU busy, or about a minute of a small CPU. It only sets
 # the pace, so a guess that needs no PyTorch will do.
 BATCH_SIZE = 128 if shutil.which("nvidia-smi") else 8
-# Each holds a gigabyte or two, so those used longest ago give way.
+# Each holds one to three gigabytes, so those used longest ago give way.
 MODELS_KEPT = 2
 
 _EXTRA = ("torch", "timm", "safetensors", "huggingface_hub", "cv2", "onnx", "onnxruntime")
@@ -26,7 +26,7 @@ def missing_extra() -> str:
         return ""
     return (
         "The ai extra is not installed. On the server and on each worker, run "
-        "pip install 'readerstudy[ai]', then restart them."
+        'pip install ".[ai]" in the checkout, then restart them.'
     )
 
 

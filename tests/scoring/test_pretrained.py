@@ -237,8 +237,8 @@ for name, parameters in routes():
     if set(parameters) <= {"slug"}:
         address = reverse(name, args=[slug] * len(parameters))
         assert client.get(address).status_code < 500, name
-assert "readerstudy[ai]" in client.get(reverse("scoring:mammoscreen")).text
-assert "readerstudy[ai]" in client.post(reverse("api:mammoscreen_download")).json()["detail"]
+assert ".[ai]" in client.get(reverse("scoring:mammoscreen")).text
+assert ".[ai]" in client.post(reverse("api:mammoscreen_download")).json()["detail"]
 """
 
 
