@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from cases.mapping.description import PLACEHOLDER
 from cases.mapping.layouts import LAYOUTS
 from cases.models import Collection, Link
 from readerstudy.accounts.actors import Actor
@@ -49,8 +50,13 @@ def among(names: Iterable[str], others: Iterable[str]) -> list[str]:
 def suggested(collection: Collection) -> list[str]:
     """The undeclared sets whose table one of its imports read."""
     tables = Link.objects.filter(run__in=collection.imports.all(), kind=Link.Kind.TABLE)
-    used = {mapping["title"] for mapping in tables.values_list("mapping", flat=True) if mapping}
-    found = [layout.title for layout, _ in LAYOUTS if layout.title in used]
+    # By its columns, since a mapping that a person has edited loses its title.
+    read = [
+        {*mapping["rules"], *PLACEHOLDER.findall(mapping["pattern"])}
+        for mapping in tables.values_list("mapping", flat=True)
+        if mapping
+    ]
+    found = [layout.title for layout, telling in LAYOUTS if any(telling <= one for one in read)]
     return [name for name in found if not among([name], collection.sources)]
 
 

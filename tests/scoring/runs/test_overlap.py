@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cases import sources
 from cases.importing.actions import add_table, open_import
-from cases.mapping.layouts import RSNA
+from cases.mapping.layouts import LAYOUTS, RSNA
 from cases.sources import among, declare_sources
 from readerstudy.accounts.grants import grant_role
 from readerstudy.audit.verify import verify_site
@@ -63,7 +63,7 @@ def test_no_spelling_of_a_known_set_is_another(name, gap):
 def test_sources_are_suggested_declared_and_taken_off_only_with_a_reason(collection, cora):
     run = open_import(collection=collection, by=cora)
     add_table(run=run, name="t.csv", data=b"patient,outcome\n1,cancer", by=cora)
-    run.links.update(mapping={"title": RSNA.title})
+    run.links.update(mapping=RSNA.as_json())
     client = cast.client_of(cora)
     assert "An import read the table of RSNA" in client.get(AI).text
     assert client.get(f"{AI}sources/").context["form"]["known"].value() == ["RSNA"]
@@ -74,6 +74,15 @@ def test_sources_are_suggested_declared_and_taken_off_only_with_a_reason(collect
     client.post(api, {"sources": [], "reason": "Mistaken"}, "application/json")
     event = collection.scope.events.latest("number")
     assert (event.old, event.reason) == ('{"sources":["RSNA","Leeds 1"]}', "Mistaken")
+
+
+def test_each_known_layout_is_suggested_even_after_an_edit(collection, cora):
+    run = open_import(collection=collection, by=cora)
+    add_table(run=run, name="t.csv", data=b"patient,outcome\n1,cancer", by=cora)
+    assert sources.suggested(collection) == []
+    for layout, telling in LAYOUTS:
+        run.links.update(mapping=layout.within(telling).as_json() | {"title": "a saved mapping"})
+        assert sources.suggested(collection) == [layout.title]
 
 
 def test_a_command_declares_its_sets_in_the_settings(db, settings, tmp_path):
