@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from demo.phantoms.plan import Lesion, LesionKind, Woman, seed_from
+from demo.phantoms.plan import SIDES, Lesion, LesionKind, Woman, seed_from
 
 Forced = Literal["1", "2", "3", "4A", "4B", "4C", "5"]
 
@@ -73,6 +73,17 @@ def read(reader: Reader, woman: Woman) -> Answers:
     if any(not lesion.malignant and rng.random() < lesion.conspicuity for lesion in woman.lesions):
         return Answers(2, "2", suspicion, seconds)
     return Answers(1, "1", suspicion, seconds)
+
+
+def marked(reader: Reader, woman: Woman) -> Lesion:
+    """What a recall was for: her most alarming lesion or, at times, a patch of normal tissue."""
+    rng = np.random.default_rng(seed_from(reader.seed, woman.seed, "mark"))
+    worst = max(woman.lesions, key=_alarm, default=None)
+    if worst and rng.random() < min(0.97, 0.5 + 0.3 * _alarm(worst)):
+        return worst
+    depth, lateral, superior = rng.uniform(0.3, 0.8), *rng.uniform(-0.5, 0.5, 2)
+    side = SIDES[rng.integers(2)]
+    return Lesion("indistinct mass", False, False, side, depth, lateral, superior, 14, 0, 0)
 
 
 def _alarm(lesion: Lesion) -> float:

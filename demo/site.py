@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,13 @@ from analysis.actions import start_analysis
 from cases.actions import approve_contexts, create_collection
 from cases.importing.actions import start_import
 from cases.models import Collection, Link
+from cases.presentation import ShownExam
 from demo import readers
+from demo.history import write_history
 from demo.phantoms.anatomy import FULL, SMALL, Size
 from demo.phantoms.files import write_table, write_woman
-from demo.phantoms.plan import Outcome, Woman, plan_cohort
+from demo.phantoms.lesions import box_of
+from demo.phantoms.plan import VIEWS, Outcome, Woman, plan_cohort
 from readerstudy.accounts.actors import Console
 from readerstudy.accounts.grants import grant_role
 from readerstudy.accounts.identity import confirm_identity
@@ -35,7 +39,7 @@ from studies.actions.profiles import record_profile
 from studies.actions.readers import add_reader
 from studies.actions.reading import Submission, start_sitting, submit_read
 from studies.actions.signing import lock_study, sign_agreement, sign_reads
-from studies.form import Answers
+from studies.form import RECALL, Answers, Finding
 from studies.models import Study
 from studies.roster import current_cases
 from studies.sampling import Design
@@ -95,10 +99,15 @@ def build(*, cases: int, password: str) -> None:
         quarter = round(cases * 0.26) + 1
         women = plan_cohort(SEED, {"normal": 2 * quarter, "benign": quarter, "cancer": quarter})
         spare = plan_cohort(SEED, TRAINING_CASES, prefix="TRAIN", split="train")
+        # For a visitor to choose operating points on.
+        counts: dict[Outcome, int] = {"normal": cases // 20, "cancer": cases // 30}
+        spare += plan_cohort(SEED, counts, prefix="VAL", split="validation")
         small = _collection("Synthetic phantoms", [*women, *spare], SMALL, coordinator)
         finished = _draft("demo", small, Design(size=cases, split="test"), panel, coordinator)
         ai: dict[str, Any] = {"scorer": example_scorer().name, "threshold": THRESHOLD}
-        edit_draft(study=finished, plan={"prevalence": PREVALENCE}, **ai, by=coordinator)
+        edit_draft(
+            study=finished, plan={"prevalence": PREVALENCE}, localization=True, **ai, by=coordinator
+        )
         preparation = open_study(study=finished, by=coordinator)
         scoring = finished.scope.jobs.get(kind="scoring run")
         run_in_terminal(scoring, "Scoring with the example detector")
@@ -135,7 +144,8 @@ def _collection(name: str, women: list[Woman], size: Size, by: User) -> Collecti
             for _ in bar.track(written, total=len(women), description=title):
                 pass
         write_table(women, table)
-        run = start_import(collection=collection, sources=[folder], tables=[table], by=by)
+        write_history(women, history := Path(scratch, "history.csv"), size, SEED)
+        run = start_import(collection=collection, sources=[folder], tables=[table, history], by=by)
         assert run.job
         run_in_terminal(run.job, "Importing them")
     return collection
@@ -169,7 +179,7 @@ def _admit_readers(study: Study, password: str) -> None:
 
 def _simulate_reading(study: Study, women: list[Woman], password: str) -> None:
     _admit_readers(study, password)
-    plans = _plans_by_case(study, women)
+    plans, shown = _plans_by_case(study, women), dict(study.cases.values_list("pk", "exams"))
     enrolments = study.enrolments.select_related("reader", "study__scope").order_by("pk")
     panel = readers.plan_readers(SEED, len(enrolments))
     with progress_bar() as bar:
@@ -187,13 +197,33 @@ def _simulate_reading(study: Study, women: list[Woman], password: str) -> None:
                     for position, case in stretch:
                         said = readers.read(simulated, plans[case])
                         answers = Answers(said.screening, said.forced, said.suspicion)
-                        submission = Submission(answers, said.seconds)
+                        marks = _marks(simulated, plans[case], said, shown[case])
+                        submission = Submission(answers, said.seconds, marks)
                         submit_read(
                             sitting=sitting, position=position, submission=submission, by=by
                         )
                         bar.advance(task)
                     count = len(stretch)
                     sign_reads(enrolment=enrolment, count=count, confirmation=confirmation, by=by)
+
+
+def _marks(
+    reader: readers.Reader, woman: Woman, said: readers.Answers, exams: list[ShownExam]
+) -> list[Finding]:
+    if said.screening != RECALL:
+        return []
+    lesion = readers.marked(reader, woman)
+    images = {(one["side"], one["view"]): one["sha256"] for one in exams[0]["images"]}
+    kind = "mass" if lesion.kind.endswith("mass") else "calcifications"
+    return [
+        Finding(
+            images[lesion.side, view],
+            *astuple(box_of(woman, lesion, view, SMALL)),
+            kind,
+            said.suspicion,
+        )
+        for view in VIEWS
+    ]
 
 
 def _plans_by_case(study: Study, women: list[Woman]) -> Mapping[int, Woman]:

@@ -53,7 +53,11 @@ def write_table(women: Iterable[Woman], path: Path) -> None:
 
 def _images(woman: Woman) -> Iterator[tuple[str, Exam, Side, View]]:
     for exam, view, side in product(woman.exams, VIEWS, SIDES):
-        yield f"{woman.patient}/{exam.id}_{side}_{view}.dcm", exam, side, view
+        yield file_of(woman, exam, side, view), exam, side, view
+
+
+def file_of(woman: Woman, exam: Exam, side: Side, view: View) -> str:
+    return f"{woman.patient}/{exam.id}_{side}_{view}.dcm"
 
 
 def _code(value: str, meaning: str) -> Dataset:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from demo.phantoms.anatomy import Breast, Floats
-from demo.phantoms.plan import Lesion, seed_from
+from cases.imaging.facts import Box
+from demo.phantoms.anatomy import Breast, Floats, Size, position
+from demo.phantoms.plan import Lesion, View, Woman, seed_from
 from demo.phantoms.textures import SHEET_MM, look_up, sheets
 
 
@@ -36,6 +37,17 @@ def add_lesion(
     # Like a vendor's processing, this leaves less contrast where the tissue is bright already.
     under = image[near]
     image[near] = under + (1.05 - under) * np.minimum(strength * shadow, 0.9) * (under > 0)
+
+
+def box_of(woman: Woman, lesion: Lesion, view: View, size: Size) -> Box:
+    """In the stored pixels of her newest exam."""
+    centre = position(woman, woman.exams[0], lesion.side, view).locate(lesion)
+    x, y = (one / size.pixel_mm for one in centre)
+    x = x if lesion.side == "L" else size.columns - x
+    reach = 0.65 * lesion.diameter_mm / size.pixel_mm
+    left, right = (min(max(round(x + step), 0), size.columns) for step in (-reach, reach))
+    top, bottom = (min(max(round(y + step), 0), size.rows) for step in (-reach, reach))
+    return Box(left, top, right - left, bottom - top)
 
 
 def _lump(rng: np.random.Generator, x: Floats, y: Floats, rough: float, haze: float) -> Floats:

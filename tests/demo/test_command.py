@@ -28,6 +28,8 @@ def test_the_demo_builds_once_verifies_and_can_be_read(site, browser, tmp_path):
     assert (results["synthetic"], results["interim"]) == (True, False)
     # Above chance only if each simulated answer went to its own phantom's case.
     assert results["endpoints"]["auc"]["means"]["unaided"]["estimate"] > 0.65
+    hits = [row["localized"] for row in reads if row["truth"] == row["recall"] == "1"]
+    assert hits.count("1") > len(hits) / 2
 
     site.spawn("demo", *COMMAND, "demo", "--port", str(site.port))
     wait_for(lambda: password in site.log.read_text())

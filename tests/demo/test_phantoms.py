@@ -14,6 +14,7 @@ from cases.imaging.header import read_header
 from cases.imaging.stored import load_stored
 from demo.phantoms.anatomy import FULL, SMALL, Size, lesion_box
 from demo.phantoms.files import write_table, write_woman
+from demo.phantoms.lesions import box_of
 from demo.phantoms.picture import draw_view
 from demo.phantoms.plan import SIDES, VIEWS, plan_cohort
 from readerstudy.tables import read_table
@@ -125,3 +126,17 @@ def test_the_files_agree_with_the_table_and_survive_the_importer(tmp_path):
         assert stored.greyscale.padding == (0, 0)
     again = write_woman(woman, tmp_path / "again", SMALL)
     assert [path.read_bytes() for path in again] == [path.read_bytes() for path in paths]
+
+
+def test_a_lesions_box_is_where_it_was_drawn():
+    women = plan_cohort(5, {"cancer": 6})
+    assert {one.side for woman in women for one in woman.lesions if one.biopsied} == {"L", "R"}
+    for woman in women:
+        (lesion,) = (one for one in woman.lesions if one.biopsied)
+        with_it, without = (
+            draw_view(replace(woman, lesions=lesions), woman.exams[0], lesion.side, "MLO", SMALL)
+            for lesions in ((lesion,), ())
+        )
+        added, box = with_it.astype(int) - without, box_of(woman, lesion, "MLO", SMALL)
+        inside = added[box.y : box.y + box.height, box.x : box.x + box.width]
+        assert inside.sum() > 0.5 * added.sum() > 0
