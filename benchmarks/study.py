@@ -37,6 +37,7 @@ def _measure(one: Apart) -> tuple[Figures, Figures, Figures]:
         seconds, queries = zip(*[one.ask("load", page) for _ in range(ROUNDS + 1)][1:], strict=True)
         pages[page] = statistics.median(seconds), max(queries)
     acts["Lock"] = one.ask("lock")
+    acts |= one.ask("results")
     archive, commands = one.site.home / "study.zip", {}
     for name, arguments in {"export": ("Simulated", archive), "verify": (archive,)}.items():
         began = time.perf_counter()

@@ -6,6 +6,7 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
+from analysis.actions import start_analysis
 from benchmarks import shelves, simulation
 from benchmarks.admission import admit
 from benchmarks.apart import timed
@@ -16,6 +17,7 @@ from readerstudy.accounts.invitations import accept_invitation, invite
 from readerstudy.accounts.models import Role, User
 from readerstudy.audit import trail
 from readerstudy.jobs.delivery import run_by_caller
+from readerstudy.jobs.runner import run_job
 from studies.actions.ai import release_ai
 from studies.actions.design import create_study, edit_draft
 from studies.actions.drawing import draw_sample
@@ -36,6 +38,11 @@ def _client(user: User) -> Client:
     client = Client(SERVER_NAME="127.0.0.1")
     client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
     return client
+
+
+def _download(client: Client, url: str) -> None:
+    if client.get(url).status_code != 200:
+        raise BenchmarkError(f"{url} cannot be fetched.")
 
 
 class StudySite:
@@ -117,3 +124,16 @@ class StudySite:
         return timed(
             partial(self._request, _client(self.user), self._url("lock"), "Unlock", signed)
         )
+
+    def results(self) -> dict[str, tuple[float, int]]:
+        """Each file is fetched for the first time, and so drawn."""
+        client, slug = _client(self.user), self.study.scope.slug
+        with run_by_caller():
+            job = start_analysis(study=self.study, by=self.user)
+        steps = {"Analysis job": timed(partial(run_job, job.pk))}
+        page = reverse("analysis:results", args=[slug])
+        steps["Results page"] = timed(partial(self._request, client, page, "Primary result"))
+        for step, name in {"ROC figure": "roc.svg", "PDF report": "report.pdf"}.items():
+            url = f"{page}{self.study.analyses.get().pk}/{name}"
+            steps[step] = timed(partial(_download, client, url))
+        return steps

@@ -66,7 +66,7 @@ def attach_ai(study, scores=None, threshold=None):
         scope=study.scope,
         scorer="example",
         identity={"name": "example", "version": "1", "sha256": "0" * 64, "details": {}},
-        inputs=[{"code": code} for code in codes(study)],
+        inputs=[{"case": code} for code in codes(study)],
     )
     attached = AttachedRun.objects.create(study=study, run=run, threshold=threshold)
     Job.objects.create(kind="scoring run", scope=study.scope, subject_id=run.pk, state="done")
