@@ -43,7 +43,7 @@ class EnsembleModel:
     @torch.inference_mode()
     def score(self, cases: Sequence[Prepared]) -> list[CaseScore]:
         features = self.backbone([picture for case in cases for picture in case.pictures])
-        each = features.split([len(case.pictures) for case in cases])
+        each = torch.split(features, [len(case.pictures) for case in cases])
         return [self._score(case, own) for case, own in zip(cases, each, strict=True)]
 
     def _score(self, prepared: Prepared, features: Tensor) -> CaseScore:

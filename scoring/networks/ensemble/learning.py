@@ -7,6 +7,7 @@ from a checkpoint goes on exactly as the one that wrote it would have.
 import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,7 +52,7 @@ class Learner:
         self.settings, self.train, self.validation = settings, train, validation
         self.cache, self.device, self.progress = cache, device, progress
         self.model = Ensemble(settings.backbone).to(device)
-        self.model.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model.backbone.to(memory_format=torch.channels_last)
         self.model.backbone.requires_grad_(settings.mode == "full")
         self.mean = copy.deepcopy(self.model).requires_grad_(False)
         self.best: dict[str, Tensor] = {}
@@ -61,7 +62,7 @@ class Learner:
         self.learning = {k: p for k, p in self.model.named_parameters() if p.requires_grad}
         deep = [p for k, p in self.learning.items() if k.startswith("backbone.")]
         heads = [p for k, p in self.learning.items() if not k.startswith("backbone.")]
-        groups = [{"params": heads}, {"params": deep, "lr": BACKBONE_RATE}]
+        groups: list[dict[str, Any]] = [{"params": heads}, {"params": deep, "lr": BACKBONE_RATE}]
         self.optimizer = torch.optim.AdamW(groups, lr=RATE, weight_decay=DECAY, fused=True)
 
     @property

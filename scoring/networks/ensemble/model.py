@@ -11,7 +11,6 @@ from scoring.networks.ensemble.backbone import Backbone
 from scoring.networks.ensemble.members import (
     REGION_FIELDS,
     REGIONS,
-    WIDTH,
     BreastModel,
     CaseModel,
     LesionModel,
@@ -31,7 +30,7 @@ def slot_of(image: ImageInput) -> Slot:
 
 
 def regions_of(summaries: Tensor) -> Tensor:
-    return summaries[:, : REGIONS * REGION_FIELDS].unflatten(1, (REGIONS, REGION_FIELDS))
+    return summaries[:, : REGIONS * REGION_FIELDS].reshape(-1, REGIONS, REGION_FIELDS)
 
 
 class Ensemble(nn.Module):
@@ -64,7 +63,7 @@ class Ensemble(nn.Module):
 
     def join(self, summaries: Tensor, slots: Sequence[Slot], age: int | None) -> list[Verdict]:
         """The members' verdicts on one case, in the order of `settings.MEMBERS`."""
-        breast, case = summaries[:, REGIONS * REGION_FIELDS :].split(WIDTH + 1, 1)
+        breast, case = summaries[:, REGIONS * REGION_FIELDS :].chunk(2, 1)
         return [
             self.lesion.join(regions_of(summaries), slots),
             self.breast.join(breast, slots),
