@@ -160,7 +160,7 @@ class Population:
     def _woman_and_reader(self) -> Ints:
         assert self.reader is not None
         pairs = self.cases.cluster * (int(self.reader.max()) + 1) + self.reader
-        return np.unique(pairs, return_inverse=True)[1]
+        return np.asarray(np.unique(pairs, return_inverse=True)[1])
 
     def _clustered(
         self, method: Callable[..., SidesFinding], metric: str, truth: Bools, *answers: Bools
