@@ -9,7 +9,7 @@ from django.core.cache import cache
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.cache import get_conditional_response
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from analysis import actions
 from analysis.access import results_of
@@ -32,7 +32,6 @@ def results(request: Request, slug: str) -> HttpResponse:
     return _page(request, study, study.analyses.order_by("pk").last())
 
 
-@require_safe
 def one_analysis(request: Request, slug: str, pk: int) -> HttpResponse:
     study = results_of(request, slug)
     return _page(request, study, get_object_or_404(study.analyses, pk=pk))
@@ -53,7 +52,6 @@ def _page(request: Request, study: Study, analysis: Analysis | None) -> HttpResp
     return render(request, "analysis/results.html", context)
 
 
-@require_safe
 def figure(request: Request, slug: str, pk: int, figure: str, kind: str) -> HttpResponseBase:
     theme = request.GET.get("theme", "light")
 
@@ -65,7 +63,6 @@ def figure(request: Request, slug: str, pk: int, figure: str, kind: str) -> Http
     return _drawn(request, slug, pk, f"{figure}.{kind}", draw, theme)
 
 
-@require_safe
 def report(request: Request, slug: str, pk: int) -> HttpResponseBase:
     return _drawn(request, slug, pk, "report.pdf", pdf_of)
 
