@@ -23,6 +23,7 @@ IDLE_SECONDS = round(60 * env.float("READERSTUDY_IDLE_MINUTES", 15))
 _totp = env.str("READERSTUDY_REQUIRE_TOTP", "").lower()
 REQUIRE_TOTP = _totp not in {"", "0", "false", "no", "off"}  # a misspelt "true" must not mean no
 PASSWORD_DAYS = env.int("READERSTUDY_PASSWORD_DAYS", 0)
+API_RATE = env.int("READERSTUDY_API_RATE", 600)  # requests a minute, for each token
 IMPORT_FOLDERS = [Path(folder) for folder in env.list("READERSTUDY_IMPORT_FOLDERS", default=[])]
 WEIGHTS_FOLDER = env.str("READERSTUDY_WEIGHTS_FOLDER", "")
 MAIL_FROM = env.str("READERSTUDY_MAIL_FROM", "")
@@ -51,6 +52,7 @@ INSTALLED_APPS = [
     "readerstudy.jobs",
     "axes",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "rest_framework",
     "django.forms",
     "django.contrib.auth",
@@ -190,15 +192,30 @@ CONTENT_SECURITY_POLICY = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["readerstudy.api.SignedIn"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "readerstudy.api.authentication.Bearer",
+        "readerstudy.api.authentication.SignedIn",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": [
+        "rest_framework.permissions.IsAuthenticated",
+        "readerstudy.api.limits.Admissible",
+    ],
+    "DEFAULT_THROTTLE_CLASSES": ["readerstudy.api.limits.TokenRate"],
+    "DEFAULT_PARSER_CLASSES": ["readerstudy.api.limits.JSONObject"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
-    "PAGE_SIZE": 100,
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_PAGINATION_CLASS": "readerstudy.api.limits.Pages",
+    "DEFAULT_SCHEMA_CLASS": "readerstudy.api.schema.Schema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "readerstudy.api.handle_error",
+    "URL_FORMAT_OVERRIDE": None,
+    "EXCEPTION_HANDLER": "readerstudy.api.errors.handle_error",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "readerstudy",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "PREPROCESSING_HOOKS": ["readerstudy.api.schema.without_the_reading_room"],
+    "POSTPROCESSING_HOOKS": ["readerstudy.api.schema.with_errors"],
 }
 
 LOGGING = {

@@ -1,7 +1,9 @@
 from django.urls import include, path
 
-api = [path("", include(f"{app}.api.urls")) for app in ("scoring", "studies", "analysis")]
-api.append(path("jobs/", include("readerstudy.jobs.api")))
+_WITH_API = ("readerstudy", "cases", "scoring", "studies", "analysis")
+api = [path("", include(f"{app}.api.urls")) for app in _WITH_API]
+
+handler404 = "readerstudy.api.errors.not_found"
 
 urlpatterns = [
     path("", include("readerstudy.accounts.urls")),

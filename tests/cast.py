@@ -22,6 +22,7 @@ from cases.models import Case, Exam, Image, Outcome, Patient
 from readerstudy.accounts.actors import Console
 from readerstudy.accounts.identity import Confirmation, confirm_identity
 from readerstudy.accounts.invitations import accept_invitation, invite
+from readerstudy.accounts.tokens import make_token
 from readerstudy.jobs.runner import run_job
 from scoring.contract import CaseScore, Mark
 from scoring.external import ExternalScorer
@@ -65,6 +66,17 @@ def client_of(user, **options):
     client = Client(**options)
     client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
     return client
+
+
+def token_of(user, *, writes=True, scope=None):
+    """A token and its secret."""
+    options = {"name": "Tests", "writes": writes, "days": 30, "scope": scope}
+    return make_token(**options, confirmation=Confirmation(user), by=user)
+
+
+def program_of(user, **options):
+    """A client that holds a token and no session."""
+    return Client(headers={"Authorization": f"Bearer {token_of(user, **options)[1]}"})
 
 
 def confirmed(user):

@@ -4,12 +4,14 @@ from functools import cached_property
 from typing import Any, cast
 
 from django.http import FileResponse
+from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from cases.displays import display_response
 from readerstudy.accounts.models import User
+from readerstudy.api.authentication import SignedIn
 from readerstudy.errors import NotAllowedError
 from studies.actions import follow_up, reading
 from studies.models import Enrolment, Sitting
@@ -17,6 +19,9 @@ from viewer import access, blind, serializers
 
 
 class ReaderView(APIView):
+    # No token: only a person reads.
+    authentication_classes = [SignedIn]
+    permission_classes = [IsAuthenticated]
     parser_classes = [serializers.SmallJSONParser]
 
     @property

@@ -8,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from analysis.api.plain import serializer_of
 from analysis.figures.canvas import TYPES
 from analysis.power.answer import answer
 from analysis.power.figure import power_curve
 from analysis.power.question import Pilot, Question, pilot_of
 from readerstudy.accounts.permissions import require_manager
-from readerstudy.downloads import Download
+from readerstudy.api.shapes import serializer_of
+from readerstudy.api.views import Download
 
 PowerQuestionSerializer = serializer_of(Question, "PowerQuestionSerializer")
 

@@ -20,7 +20,7 @@ from analysis.findings.exploring import Options
 from analysis.models import Analysis, Exploration, Explored
 from readerstudy.accounts.models import User
 from readerstudy.accounts.permissions import Permission, require
-from readerstudy.downloads import Download
+from readerstudy.api.views import Download
 from readerstudy.jobs.api import JobSerializer
 from readerstudy.stats import FIXED, METHODS
 from studies.models import Study

@@ -10,13 +10,13 @@ from rest_framework import generics, serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
-from analysis.api.plain import serializer_of
 from analysis.figures.canvas import TYPES
 from analysis.models import TableAnalysis, UploadedTable
 from analysis.table_analysis import Options
 from analysis.upload import actions, views
 from readerstudy.accounts.permissions import require_manager
-from readerstudy.downloads import Download
+from readerstudy.api.shapes import serializer_of
+from readerstudy.api.views import Download
 
 TableOptionsSerializer = serializer_of(Options, "TableOptionsSerializer")
 
@@ -73,6 +73,8 @@ class _OwnTables(generics.GenericAPIView[UploadedTable]):
 
 
 class Tables(_OwnTables, generics.ListAPIView[UploadedTable]):
+    # Room for the options, and for the table's own, clearer refusal.
+    max_bytes = 2 * actions.MAX_BYTES
     parser_classes = [MultiPartParser]
 
     @extend_schema(request=TableUploadSerializer, responses={202: TableAnalysisSerializer})

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from analysis.api import clinical, gallery, power, results, uploads
+from analysis.api import clinical, exports, gallery, power, results, uploads
 
 _COMPARISONS = "collections/<str:slug>/comparisons/"
 
@@ -34,6 +34,10 @@ urlpatterns: list[URLPattern] = [
         "studies/<str:slug>/explorations/<int:pk>/",
         results.OneExploration.as_view(),
         name="exploration",
+    ),
+    path("studies/<str:slug>/exports/", exports.Exports.as_view(), name="exports"),
+    path(
+        "studies/<str:slug>/exports/<int:pk>/archive.zip", exports.Archive.as_view(), name="archive"
     ),
     path("power/", power.Power.as_view(), name="power"),
     path("power/curve.<str:kind>", power.PowerCurve.as_view(), name="power_curve"),

@@ -8,6 +8,8 @@ from cases.truth.cohorts import CohortDesign
 from readerstudy import chance
 from readerstudy.pages import ReasonForm
 
+LEAST_WEIGHT, GREATEST_WEIGHT = 0.0001, 1_000_000
+
 
 def _seed() -> forms.CharField:
     return forms.CharField(max_length=64, initial=chance.new_seed)
@@ -62,7 +64,7 @@ class CohortForm(forms.Form):
             for kind, meaning in (("factor", "sampled down by"), ("weight", "typed weight")):
                 widget = forms.NumberInput({"aria-label": f"{label}: {meaning}"})
                 self.fields[f"{kind}_{value}"] = forms.FloatField(
-                    required=False, min_value=0.0001, max_value=1_000_000, widget=widget
+                    required=False, min_value=LEAST_WEIGHT, max_value=GREATEST_WEIGHT, widget=widget
                 )
 
     def weight_rows(self) -> list[tuple[object, ...]]:

@@ -25,7 +25,11 @@ def collection_context(request: Request, slug: str) -> HttpResponse:
 
 
 class TextForm(forms.Form):
-    text = forms.CharField(required=False, max_length=5000, widget=forms.Textarea({"rows": 6}))
+    MAX_LENGTH = 5000
+
+    text = forms.CharField(
+        required=False, max_length=MAX_LENGTH, widget=forms.Textarea({"rows": 6})
+    )
 
 
 def edit(request: Request, slug: str, code: str) -> HttpResponse:

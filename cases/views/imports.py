@@ -1,12 +1,10 @@
 """An import's page: first the choice of files and tables, then progress, then the report."""
 
-from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from django.conf import settings
 from django.db.models import Count, Sum
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -16,7 +14,6 @@ from cases.importing import actions, uploads
 from cases.models import Import, Link, Outcome
 from cases.views.access import collection_for
 from readerstudy import tables
-from readerstudy.errors import RefusedError
 from readerstudy.pages import Request, explained, page_of, posted
 
 Kind = Link.Kind
@@ -84,32 +81,6 @@ def _report(request: Request, run: Import) -> dict[str, Any]:
         "refused": counts.get(Link.Fate.REFUSED),
         "page": page_of(request, shown),
     }
-
-
-def _receive(request: Request, take: Callable[[str, int], None]) -> HttpResponse:
-    """The body is the file. Its name comes in a header, because addresses are logged."""
-    size = request.headers.get("Content-Length") or "0"
-    try:
-        if not size.isdecimal() or request.content_type != "application/octet-stream":
-            raise RefusedError("Send the file as the request's whole body.")
-        take(uploads.checked_name(unquote(request.headers.get("X-File-Name", ""))), int(size))
-    except RefusedError as refusal:
-        return JsonResponse({"error": str(refusal)}, status=400)
-    return HttpResponse(status=204)
-
-
-@require_POST
-def upload_table(request: Request, slug: str, pk: int) -> HttpResponse:
-    run = _import_for(request, slug, pk)
-
-    def take(name: str, size: int) -> None:
-        data = request.read(tables.MAX_BYTES + 1)
-        # Half a table would read as a whole one.
-        if len(data) < min(size, tables.MAX_BYTES + 1):
-            raise RefusedError("The upload broke off. Choose the table again.")
-        actions.add_table(run=run, name=name, data=data, by=request.user)
-
-    return _receive(request, take)
 
 
 @require_POST

@@ -31,7 +31,7 @@ def page(request: Request, slug: str, pk: int, link: int) -> HttpResponse:
     context: dict[str, Any] = {"collection": collection, "run": run, "link": table}
     context |= {"sheets": sheets if sheets[1:] else [], "sheet": form.get("sheet", "")}
     try:
-        cells, mapping = _opened(table, form)
+        cells, mapping = opened(table, form)
         mapping = editing.edited(mapping, cells, form)
         context |= _inputs(mapping, cells)
         rows = read_rows(cells, mapping, table)
@@ -46,7 +46,7 @@ def page(request: Request, slug: str, pk: int, link: int) -> HttpResponse:
     return render(request, "cases/mapping.html", context)
 
 
-def _opened(link: Link, form: dict[str, Any]) -> tuple[Table, TableMapping]:
+def opened(link: Link, form: dict[str, Any]) -> tuple[Table, TableMapping]:
     """The table, and the mapping that the form's answers change."""
     sheet = form.get("sheet", "")
     # Without a sheet's name, a workbook of several may not open at all.

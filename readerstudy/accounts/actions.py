@@ -14,6 +14,7 @@ from readerstudy.accounts.models import Scope, User
 from readerstudy.accounts.notices import confirm_by_mail
 from readerstudy.accounts.passwords import store_password
 from readerstudy.accounts.permissions import Permission, require
+from readerstudy.accounts.tokens import end_tokens
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError, require_reason
 
@@ -32,6 +33,7 @@ def set_active(*, user: User, active: bool, reason: str, by: Actor) -> None:
             keep_an_administrator(besides=user)
         # For good: reactivating brings back neither a session nor a recovery.
         user.end_sessions()
+        end_tokens(user, "The account was deactivated.", by)
         user.vouchers.all().delete()
         user.vouchers_given.all().delete()
     user.is_active = active

@@ -2,6 +2,7 @@
 
 import getpass
 from dataclasses import dataclass
+from typing import ClassVar
 
 from readerstudy.accounts.models import User
 
@@ -12,6 +13,7 @@ class Console:
 
     username: str
     role: str = "console"
+    token: ClassVar[None] = None
 
     @classmethod
     def current(cls) -> "Console":

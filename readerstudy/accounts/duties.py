@@ -10,6 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 from readerstudy.accounts.models import User
 from readerstudy.accounts.passwords import has_expired
 
+UNFINISHED = "Reload the page to finish signing in."
 # These show nothing of any study, and are open to strangers too.
 FREE = {
     f"accounts:{name}"
@@ -44,5 +45,5 @@ class DutyMiddleware(MiddlewareMixin):
             return None
         if not getattr(view, "login_required", True):
             # The API. As after an idle sign-out, the reading room keeps its draft and reloads.
-            return JsonResponse({"detail": "Reload the page to finish signing in."}, status=401)
+            return JsonResponse({"code": "not_authenticated", "detail": UNFINISHED}, status=401)
         return redirect_to_login(request.get_full_path(), duty)

@@ -29,7 +29,7 @@ class Confirmation:
     user: User
 
     def require(self, by: User) -> None:
-        if self.user != by:
+        if self.user != by or by.token:
             raise NotAllowedError
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 
-from readerstudy.accounts import seals, vouching
-from readerstudy.accounts.models import Grant, Scope, User, Voucher
+from readerstudy.accounts import seals, tokens, vouching
+from readerstudy.accounts.models import Grant, Scope, Token, User, Voucher
+from readerstudy.audit.canonical import canonical
 from readerstudy.audit.models import Event
 from readerstudy.audit.verify import check
 
@@ -89,3 +90,16 @@ def halves_follow_from_the_trail() -> Iterator[str]:
         )
         if not vouched.exists():
             yield f"The trail disagrees on a half for the recovery of {voucher.owner.username}."
+
+
+@check
+def tokens_follow_from_the_trail() -> Iterator[str]:
+    events = Event.objects.filter(scope__kind=Scope.Kind.SITE)
+    for token in Token.objects.live().select_related("user"):
+        own = events.filter(subject=token.user.username)
+        made = own.filter(action=tokens.MADE, new__contains=tokens.seal_of(token))
+        revoked = own.filter(action=tokens.REVOKED, old=canonical({"token": token.pk}))
+        # Asked again, since it may have been revoked just now.
+        live = Token.objects.live().filter(pk=token.pk)
+        if not made.exists() or (revoked.exists() and live.exists()):
+            yield f"The trail disagrees on token {token.pk} of {token.user.username}."

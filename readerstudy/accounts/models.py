@@ -51,6 +51,9 @@ class User(AbstractBaseUser):
     # Those whom the owner trusts to vouch for a recovery.
     colleagues = models.ManyToManyField("self", symmetrical=False, related_name="named_by")
 
+    # No column: the token with which this request acts for them, if it does.
+    token: "Token | None" = None
+
     USERNAME_FIELD = "username"
     objects: ClassVar[UserManager] = UserManager()
 
@@ -172,6 +175,34 @@ class Voucher(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("owner", "given_by", name="one_half_each")]
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def live(self) -> "TokenQuerySet":
+        return self.filter(revoked_at=None, expires_at__gt=timezone.now()).order_by("pk")
+
+
+class Token(models.Model):
+    """Lets a program act for its owner. Kept after its end, since the trail cites its number."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=100)
+    secret_hash = models.CharField(max_length=64, unique=True)
+    writes = models.BooleanField()
+    # None for wherever its owner has a role.
+    scope = models.ForeignKey(Scope, models.PROTECT, null=True, related_name="+")
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+    # When its latest minute of use began, and the requests in that minute.
+    used_at = models.DateTimeField(null=True)
+    requests = models.PositiveIntegerField(default=0)
+
+    objects = TokenQuerySet.as_manager()
+
+    @property
+    def reach(self) -> str:
+        verbs = "read and write" if self.writes else "read"
+        return f"{verbs} in the {self.scope}" if self.scope else verbs
 
 
 class Notice(models.Model):

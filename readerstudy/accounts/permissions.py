@@ -65,7 +65,16 @@ def held_roles(by: Actor, scope: Scope) -> dict[str, set[Permission]]:
 
 
 def permissions_of(by: Actor, scope: Scope) -> set[Permission]:
-    return set().union(*held_roles(by, scope).values())
+    """A token has what its owner has now, within its own scope, and never reads cases."""
+    if _confinement(by) not in (None, scope.pk, scope.parent_id):
+        return set()
+    held: set[Permission] = set().union(*held_roles(by, scope).values())
+    return held - {P.READ} if by.token else held
+
+
+def _confinement(by: Actor) -> int | None:
+    """The id of the one scope in which the actor's token holds, with that scope's studies."""
+    return by.token.scope_id if by.token else None
 
 
 def abilities(by: Actor, scope: Scope) -> dict[str, bool]:
@@ -80,13 +89,17 @@ def require(by: Actor, permission: Permission, scope: Scope) -> None:
 
 def require_manager(by: Actor) -> None:
     """For tools that belong to no scope: any role but a reader's will do."""
+    if _confinement(by):
+        raise NotAllowedError
     if not isinstance(by, Console) and not by.grants.current().exclude(role=Role.READER).exists():
         raise NotAllowedError
 
 
 def overseen_by(by: Actor) -> QuerySet[Scope]:
-    if P.OVERSEE in permissions_of(by, Scope.site()):
-        return Scope.objects.all()
+    only = _confinement(by)
+    scopes = Scope.objects.filter(Q(pk=only) | Q(parent=only)) if only else Scope.objects.all()
+    if any(P.OVERSEE in held for held in held_roles(by, Scope.site()).values()):
+        return scopes
     assert not isinstance(by, Console)
     grants = by.grants.current().exclude(role=Role.READER).exclude(scope__kind=SITE)
-    return Scope.objects.filter(pk__in=grants.values("scope"))
+    return scopes.filter(pk__in=grants.values("scope"))

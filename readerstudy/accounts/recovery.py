@@ -14,6 +14,7 @@ from readerstudy.accounts.codes import hash_of
 from readerstudy.accounts.models import Scope, User
 from readerstudy.accounts.notices import alert_administrators, tell
 from readerstudy.accounts.passwords import store_password
+from readerstudy.accounts.tokens import end_tokens
 from readerstudy.errors import RefusedError
 
 # Apart from the lockout, which whoever forgot their password has often just caused.
@@ -101,6 +102,7 @@ def _restore(owner: User, means: str, loss: Loss) -> None:
         told.append("Its authenticator was removed.")
     owner.vouchers.all().delete()
     owner.end_sessions()
+    end_tokens(owner, "The account was recovered.", owner)
     reset(username=owner.username)
     seals.record_change(owner, "account recovered", *changed, by=owner, details={"with": means})
     left = owner.recovery_codes.count()

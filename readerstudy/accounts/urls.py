@@ -1,7 +1,8 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from readerstudy.accounts.views import authenticator, own, people, recovery, sign_in, team
+from readerstudy.accounts.views import authenticator, own, people, recovery, sign_in, team, tokens
+from readerstudy.api.schema import docs
 
 app_name = "accounts"
 urlpatterns = [
@@ -19,6 +20,9 @@ urlpatterns = [
     path("account/recovery-codes/", recovery.codes, name="codes"),
     path("account/colleagues/", recovery.colleagues, name="colleagues"),
     path("account/end-sessions/", own.end_sessions, name="end_sessions"),
+    path("account/tokens/new/", tokens.make, name="make_token"),
+    path("account/tokens/<int:pk>/revoke/", tokens.revoke, name="revoke_token"),
+    path("api/", docs, name="api_docs"),
     path("account/notices/", own.notices, name="notices"),
     path("account/presence/", own.presence, name="presence"),
     path("people/", people.people, name="people"),

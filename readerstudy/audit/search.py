@@ -1,5 +1,6 @@
 """Searching one scope's trail."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, time
 from typing import Any
 
@@ -34,19 +35,24 @@ class SearchForm(forms.Form):
             field.choices = [("", "Any"), *((value, value) for value in used)]
 
     def events(self) -> QuerySet[Event]:
-        """The matching events, newest first."""
-        events = self.scope.events.defer("records").order_by("-number")
-        if not self.is_valid():
-            return events.none()
-        asked = self.cleaned_data
-        events = events.filter(**{name: asked[name] for name in ("action", "actor") if asked[name]})
-        if asked["since"]:
-            events = events.filter(time__gte=datetime.combine(asked["since"], time.min, UTC))
-        if asked["until"]:
-            events = events.filter(time__lte=datetime.combine(asked["until"], time.max, UTC))
-        for word in asked["text"].split():
-            anywhere = Q(hash__startswith=word.lower()) if len(word) >= 8 else Q()
-            for column in TEXT_COLUMNS:
-                anywhere |= Q(**{f"{column}__icontains": word})
-            events = events.filter(anywhere)
-        return events
+        return (
+            matching(self.scope, self.cleaned_data)
+            if self.is_valid()
+            else Event.objects.order_by("pk").none()
+        )
+
+
+def matching(scope: Scope, asked: Mapping[str, Any]) -> QuerySet[Event]:
+    """The matching events, newest first."""
+    events = scope.events.defer("records").order_by("-number")
+    events = events.filter(**{name: asked[name] for name in ("action", "actor") if asked[name]})
+    if asked.get("since"):
+        events = events.filter(time__gte=datetime.combine(asked["since"], time.min, UTC))
+    if asked.get("until"):
+        events = events.filter(time__lte=datetime.combine(asked["until"], time.max, UTC))
+    for word in asked["text"].split():
+        anywhere = Q(hash__startswith=word.lower()) if len(word) >= 8 else Q()
+        for column in TEXT_COLUMNS:
+            anywhere |= Q(**{f"{column}__icontains": word})
+        events = events.filter(anywhere)
+    return events

@@ -41,7 +41,9 @@ def record(
         format=max(chain.FORMATS),
         time=timezone.now(),
         actor=by.username,
-        role=", ".join(held_roles(by, scope)),
+        role=", ".join(
+            [*held_roles(by, scope), *([f"by token {by.token.pk}"] if by.token else ())]
+        ),
         action=action,
         subject=subject,
         old=canonical(dict(old)) if old else "",

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from readerstudy.accounts.permissions import Permission, require
+from readerstudy.api.views import Endpoint, InScope, Listing
 from readerstudy.jobs import actions
 from readerstudy.jobs.models import Job
 
@@ -26,7 +27,16 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         read_only_fields = fields
 
 
-class State(APIView):
+class Jobs(InScope, Listing):
+    """The jobs, newest first."""
+
+    serializer_class = JobSerializer
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return self.scope.jobs.order_by("-pk")
+
+
+class State(Endpoint):
     @extend_schema(responses=JobSerializer)
     def get(self, request: Any, pk: int) -> Response:
         """Poll it until the state is done, failed or cancelled."""
@@ -35,7 +45,7 @@ class State(APIView):
         return Response(JobSerializer(job).data)
 
 
-class Cancel(APIView):
+class Cancel(Endpoint):
     @extend_schema(request=None, responses=JobSerializer)
     def post(self, request: Any, pk: int) -> Response:
         """Stop a job. What it has finished is kept."""
@@ -44,7 +54,7 @@ class Cancel(APIView):
         return Response(JobSerializer(job).data)
 
 
-class Resume(APIView):
+class Resume(Endpoint):
     @extend_schema(request=None, responses=JobSerializer)
     def post(self, request: Any, pk: int) -> Response:
         """Queue a cancelled or failed job again."""

@@ -134,6 +134,7 @@ class Import(_OfImport):
 class Files(_OfImport, generics.ListAPIView[ResultFile]):
     serializer_class = ResultFileSerializer
     queryset = ResultFile.objects.none()
+    max_bytes = actions.MAX_UPLOAD_BYTES + 2**20
     parser_classes = (MultiPartParser,)
 
     def get_queryset(self) -> QuerySet[ResultFile]:

@@ -24,13 +24,7 @@ def cases(request: Request, slug: str) -> HttpResponse:
     study = study_for(request, slug)
     form = CaseSearchForm(request.GET)
     statuses = _statuses(study)
-    rows = study.cases.select_related("exclusion__replacement", "replaces__case").defer("exams")
-    if form.is_valid():
-        words = form.cleaned_data["words"]
-        rows = rows.filter(Q(code__icontains=words) | Q(exclusion__reason__icontains=words))
-        rows = rows.filter(statuses.get(form.cleaned_data["status"], Q()))
-    # The trail gives readers' answers by case code, so no truth may stand beside a code yet.
-    page = page_of(request, (_with_truth(rows) if study.unblinded else rows).order_by("code"))
+    page = page_of(request, listed(study, **(form.cleaned_data if form.is_valid() else {})))
     shown = list(page)
     assigned = Assignment.objects.filter(case__in=shown)
     reads = dict(assigned.values_list("case").annotate(Count("read")))
@@ -47,6 +41,14 @@ def cases(request: Request, slug: str) -> HttpResponse:
         "may_there": abilities(request.user, study.collection.scope),
     }
     return render(request, "studies/cases.html", context)
+
+
+def listed(study: Study, words: str = "", status: str = "") -> QuerySet[StudyCase]:
+    rows = study.cases.select_related("exclusion__replacement", "replaces__case").defer("exams")
+    rows = rows.filter(Q(code__icontains=words) | Q(exclusion__reason__icontains=words))
+    rows = rows.filter(_statuses(study).get(status, Q()))
+    # The trail gives readers' answers by case code, so no truth may stand beside a code yet.
+    return (_with_truth(rows) if study.unblinded else rows).order_by("code")
 
 
 def _statuses(study: Study) -> dict[str, Q]:

@@ -29,14 +29,12 @@ def follow_up(request: Request, slug: str) -> HttpResponse:
     found = None
     if form.is_valid():
         found = queries.find_reads(form.cleaned_data["reader"], form.cleaned_data["case"])
-    parked = parking_flags(study.pk).filter(decision=None, pk=OuterRef("pk"))
-    flags = _flags(study).annotate(parked=Exists(parked)).order_by("-parked", "-pk")
     context = {
         "study": study,
         "form": form,
         "found": found,
-        "flags": _paged(request, flags, "flags"),
-        "queries": _paged(request, _queries(study).order_by("closed", "-pk"), "queries"),
+        "flags": _paged(request, flags_of(study), "flags"),
+        "queries": _paged(request, queries_of(study), "queries"),
         "may": abilities(request.user, study.scope),
     }
     return render(request, "studies/follow_up.html", context)
@@ -44,7 +42,7 @@ def follow_up(request: Request, slug: str) -> HttpResponse:
 
 def decide(request: Request, slug: str, pk: int) -> HttpResponse:
     study = study_for(request, slug, Permission.MANAGE_STUDY)
-    flag = get_object_or_404(_flags(study), pk=pk)
+    flag = get_object_or_404(flags_of(study), pk=pk)
     form, origin = FlagForm(posted(request)), reverse("studies:follow_up", args=[slug])
     if form.is_valid():
         with explained(form):
@@ -57,7 +55,7 @@ def decide(request: Request, slug: str, pk: int) -> HttpResponse:
 
 def ask(request: Request, slug: str, pk: int) -> HttpResponse:
     study = study_for(request, slug, Permission.QUERY)
-    read, form = _read(study, pk), QueryForm(posted(request))
+    read, form = read_of(study, pk), QueryForm(posted(request))
     if form.is_valid():
         with explained(form):
             actions.raise_query(read=read, **form.cleaned_data, by=request.user)
@@ -67,7 +65,7 @@ def ask(request: Request, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def ask_why_fast(request: Request, slug: str, pk: int) -> HttpResponse:
-    read = _read(study_for(request, slug, Permission.QUERY), pk)
+    read = read_of(study_for(request, slug, Permission.QUERY), pk)
     query = actions.query_fast_read(read=read, by=request.user)
     messages.success(request, f"{read.assignment.enrolment.code} was asked: “{query.text}”")
     return back(request)
@@ -75,7 +73,7 @@ def ask_why_fast(request: Request, slug: str, pk: int) -> HttpResponse:
 
 def close(request: Request, slug: str, pk: int) -> HttpResponse:
     study = study_for(request, slug, Permission.QUERY)
-    query, form = get_object_or_404(_queries(study), pk=pk), ReasonForm(posted(request))
+    query, form = get_object_or_404(queries_of(study), pk=pk), ReasonForm(posted(request))
     form.fields["reason"].help_text = "It goes into the audit trail. The reader does not see it."
     if form.is_valid():
         with explained(form):
@@ -96,23 +94,27 @@ def _query_page(request: Request, study: Study, read: Read, **context: Any) -> H
     return render(request, "studies/query.html", context)
 
 
-def _read(study: Study, pk: int) -> Read:
+def read_of(study: Study, pk: int) -> Read:
     return get_object_or_404(Read, assignment__enrolment__study=study, pk=pk)
 
 
-def _flags(study: Study) -> QuerySet[Flag]:
-    flags = Flag.objects.filter(sitting__enrolment__study=study)
+def flags_of(study: Study) -> QuerySet[Flag]:
+    parked = parking_flags(study.pk).filter(decision=None, pk=OuterRef("pk"))
+    flags = Flag.objects.filter(sitting__enrolment__study=study).annotate(parked=Exists(parked))
     case = ("assignment__case__exam", "assignment__case__exclusion")
-    return flags.select_related("assignment__enrolment", "decision", *case)
+    return flags.select_related("assignment__enrolment", "decision", *case).order_by(
+        "-parked", "-pk"
+    )
 
 
-def _queries(study: Study) -> QuerySet[Query]:
+def queries_of(study: Study) -> QuerySet[Query]:
     closed = Exists(Reply.objects.filter(query=OuterRef("pk"), closes=True))
     return (
         queries_in(study.pk)
         .annotate(closed=closed, amended=queries.amended_since())
         .select_related("author", "read__assignment__enrolment", "read__assignment__case")
         .prefetch_related("replies__author")
+        .order_by("closed", "-pk")
     )
 
 

@@ -87,18 +87,18 @@ def composition(request: Request, slug: str) -> HttpResponse:
 
 
 def context(request: Request, slug: str) -> HttpResponse:
-    study, drawn = _for_review(request, slug)
+    study, drawn = for_review(request, slug)
     return review(request, study.collection, drawn.unapproved_contexts(), study.get_absolute_url())
 
 
 @require_POST
 def review_again(request: Request, slug: str) -> HttpResponse:
-    study, drawn = _for_review(request, slug)
+    study, drawn = for_review(request, slug)
     reopen_contexts(collection=study.collection, exams=drawn.shown_codes, by=request.user)
     return redirect("studies:context", slug)
 
 
-def _for_review(request: Request, slug: str) -> tuple[Study, Sample]:
+def for_review(request: Request, slug: str) -> tuple[Study, Sample]:
     study = study_for(request, slug, Permission.MANAGE_STUDY)
     if not abilities(request.user, study.collection.scope).get("manage_collection"):
         raise RefusedError(f"Only a coordinator of {study.collection.scope} approves its context.")

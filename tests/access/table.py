@@ -18,7 +18,13 @@ ROLES = {
 GROUPS = {"anyone": "".join(ROLES), "accounts": "".join(ROLES)[1:], "team": "ACBIM", "-": ""}
 
 # Reading these is itself recorded.
-AUDITED = {"analysis:clinical_inputs", "api:comparison_inputs", "cases:cohort_members"}
+AUDITED = {
+    "api:archive",
+    "api:cohort_members",
+    "analysis:clinical_inputs",
+    "api:comparison_inputs",
+    "cases:cohort_members",
+}
 
 # The name; who may GET; who may POST, with "=" for the same people. After "!" the test sends a
 # valid form, and requires that it changes something for exactly these people.
@@ -239,6 +245,101 @@ api:trainings                       LB        =
 api:training                        LB        -
 api:training_cancel                 -         !LB
 api:training_resume                 -         LB
+
+accounts:make_token                 NALCBZIM  =
+accounts:revoke_token               -         !AM
+accounts:api_docs                   NALCBZIM  =
+api:schema                          accounts  -
+api:me                              accounts  -
+api:people                          A         =
+api:person                          A         -
+api:renew                           -         A
+api:lift_lockout                    -         A
+api:set_active                      -         A
+api:revoke                          -         ACB
+api:site_trail                      A         -
+api:site_team                       A         =
+api:site_jobs                       A         -
+api:collection_trail                ALB       -
+api:collection_team                 ALB       =
+api:collection_jobs                 ALB       -
+api:study_trail                     team      -
+api:study_team                      team      ACB
+api:study_jobs                      team      -
+
+api:collections                     accounts  NB
+api:collection                      ALB       -
+api:erase_links                     -         LB
+api:imports                         ALB       LB
+api:import                          LB        -
+api:import_files                    LB        =
+api:import_tables                   -         LB
+api:import_sources                  LB        =
+api:remove_source                   -         !LB
+api:mapping                         LB        =
+api:start_import                    -         LB
+api:discard_import                  -         !LB
+api:exams                           LB        -
+api:exam                            LB        -
+api:correct_outcome                 -         LB
+api:check_exam                      -         LB
+api:correct_image                   -         LB
+api:exclude_image                   -         LB
+api:mask_image                      -         LB
+api:facets                          LB        -
+api:search                          -         LB
+api:thumbnail                       LB        -
+api:contexts                        LB        =
+api:truth                           LB        =
+api:terms                           LB        =
+api:splits                          -         LB
+api:cohorts                         LB        =
+api:cohort                          LB        -
+api:cohort_members                  LB        -
+
+api:studies                         accounts  LB
+api:study                           team      -
+api:clone                           -         B
+api:open                            -         CB
+api:settings                        team      CB
+api:protocols                       team      CB
+api:sample                          team      CB
+api:foresee                         -         CB
+api:training_set                    CB        =
+api:remove_training                 -         CB
+api:study_contexts                  CB        -
+api:reopen_contexts                 -         CB
+api:sites                           team      CB
+api:candidates                      CB        -
+api:invite_reader                   -         CB
+api:readers                         team      CB
+api:renew_link                      -         CB
+api:qualifications                  -         CB
+api:withdraw                        -         CB
+api:replace_reader                  -         CB
+api:sittings                        team      -
+api:remind                          -         CB
+api:signatures                      team      -
+api:dashboard                       team      -
+api:fast_reads                      team      -
+api:reminders                       -         CB
+api:flags                           team      -
+api:decide_flag                     -         CB
+api:find_reads                      CBM       -
+api:read                            CBM       -
+api:query_read                      -         CBM
+api:query_fast                      -         CBM
+api:queries                         team      -
+api:close_query                     -         CBM
+api:cases                           team      -
+api:exclude_case                    -         CB
+api:corrections                     team      B
+api:override                        -         CBI
+api:lock                            -         CBI
+api:unlock                          -         CBI
+api:unblind                         -         CBI
+api:exports                         A         !A
+api:archive                         A         -
 
 viewer:preview_study                CBI       -
 viewer:preview_study_image          CBI       -

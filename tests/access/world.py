@@ -40,6 +40,13 @@ from tests.viewer.conftest import read
 from viewer import preview
 
 ON_A_DRAFT = ("sample", "design", "reading_setup", "requirements", "plan", "open", "training")
+IN_LIBRARY = {
+    f"api:{name}"
+    for name in (
+        *("exam", "correct_outcome", "check_exam", "thumbnail"),
+        *("correct_image", "exclude_image", "mask_image"),
+    )
+}
 # What the forms of most addresses take.
 FORM = {
     "reason": "Because",
@@ -114,6 +121,7 @@ class World:
         ravi = people["O"]
         vouching.name_colleagues(usernames=["moe"], confirmation=cast.confirmed(ravi), by=ravi)
         _, self.invitation = invite(username="new", name="N", identity_check="-", by=people["A"])
+        self.token, _ = cast.token_of(people["M"])
         self.address, self.form = cache(self._address), cache(self._form)
         self.clients = {"X": Client()} | {r: cast.client_of(user) for r, user in people.items()}
 
@@ -153,7 +161,10 @@ class World:
         if study is None:
             on_draft = namespace == "studies" and short in ON_A_DRAFT
             study = self.draft if on_draft else self.crossover if short == "reopen" else self.study
-        in_library, image = namespace == "cases", self.exam.images.earliest("pk")
+        in_library, image = (
+            namespace == "cases" or name in IN_LIBRARY,
+            self.exam.images.earliest("pk"),
+        )
         enrolment = study.enrolments.filter(reader=self.people["W" if withdrawn else "R"]).first()
         first = self.study.cases.earliest("code")
         values = {
@@ -187,6 +198,7 @@ class World:
             "trail": study.scope,
             "roles": study.scope.grants.get(role="monitor"),
             "jobs": self.job,
+            "tokens": self.token,
             "images": self.exam.images.earliest("pk"),
             "imports": self.run,
             "cohorts": self.cohort,

@@ -51,6 +51,7 @@ def account(request: Request) -> HttpResponse:
         "colleagues": user.colleagues.order_by("name"),
         "recoverable": any(vouching.partners(user).values()),
         "named_by": user.named_by.in_use().order_by("name"),
+        "tokens": user.tokens.live().select_related("scope"),
         "page": page_of(request, history_of(user), 20),
     }
     return render(request, "readerstudy/accounts/account.html", context)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from readerstudy.accounts import actions, forms, invitations, notices, vouching
 from readerstudy.accounts.history import history_of
 from readerstudy.accounts.identity import locked_out_names
-from readerstudy.accounts.models import Grant, Scope, User
+from readerstudy.accounts.models import Grant, Scope, Token, User
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.jobs.models import Job
 from readerstudy.pages import ReasonForm, Request, explained, form_page, page_of, posted
@@ -26,6 +26,7 @@ def people(request: Request) -> HttpResponse:
         "people": users,
         "locked_out": locked_out_names(),
         "site": site,
+        "tokens": Token.objects.live().select_related("user", "scope"),
         # If it failed, the mail server needs looking at.
         "last_mail": mails.order_by("pk").last(),
     }
