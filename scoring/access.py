@@ -1,8 +1,10 @@
 """Who may see which scorers, and what of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from django.shortcuts import get_object_or_404
+from django.urls import resolve
 
 from cases.models import Collection
 from readerstudy.accounts.actors import Actor, Console
@@ -13,7 +15,7 @@ from readerstudy.errors import NotAllowedError, RefusedError
 from scoring.models import ScoringRun
 from scoring.models.runs import MAY_SCORE
 from scoring.offer import Offer
-from scoring.overlap import Overlap
+from scoring.overlap import Overlap, OverlapError
 from scoring.registry import offers
 
 
@@ -28,8 +30,18 @@ def offers_seen_by(by: Actor) -> dict[str, Offer]:
     """Nothing for someone who only reads, and no offer that is bound to others' collection."""
     if not isinstance(by, Console) and not sections(by)["manage"]:
         raise NotAllowedError
-    ours = {None, *(collection.pk for collection in managed_by(by))}
-    return {name: offer for name, offer in offers().items() if offer.collection_id in ours}
+    managed = managed_by(by)
+    ours, slugs = {None, *(one.pk for one in managed)}, {None, *(one.scope.slug for one in managed)}
+    # A trained model serves the whole site, but its page names its collection and opens only there.
+    return {
+        name: offer if _slug_in(offer.url) in slugs else replace(offer, url="")
+        for name, offer in offers().items()
+        if offer.collection_id in ours
+    }
+
+
+def _slug_in(url: str) -> str | None:
+    return resolve(unquote(url)).kwargs.get("slug") if url else None
 
 
 def run_for(by: Actor, pk: int) -> ScoringRun:
@@ -67,4 +79,4 @@ class Sight:
 
     def require_scores(self) -> None:
         if why := self.why_no_scores:
-            raise RefusedError(why)
+            raise OverlapError(why) if why == self.overlap.obstacle() else RefusedError(why)

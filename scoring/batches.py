@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from math import isfinite
 from typing import Any
 
+from django.core.files.storage import default_storage
+
 from cases import store
+from cases.imaging.errors import ImageError
 from cases.imaging.facts import Hanging, Spacing
 from readerstudy.errors import RefusedError
 from scoring.contract import (
@@ -55,11 +59,24 @@ def stored_case(case: dict[str, Any]) -> CaseInput:
             view=image["view"],
             hanging=Hanging(**image["hanging"]),
             spacing=image["spacing"] and Spacing(**image["spacing"]),
-            load=partial(store.load, image["sha256"]),
+            load=partial(_load, image["sha256"]),
         )
         for image in case["images"]
     )
     return CaseInput(case["case"], case["age"], tuple(images))
+
+
+def _load(sha256: str) -> bytes:
+    """A damaged image fails its case. A worker with no store must not fail every case for good."""
+    try:
+        return store.load(sha256)
+    except store.DamagedImageError as damage:
+        with suppress(FileNotFoundError):
+            if default_storage.listdir("images")[0]:
+                raise ImageError(str(damage)) from None
+    raise ScorerError(
+        "This worker finds no stored image at all. Give it the site's storage, then resume."
+    )
 
 
 def _rows(cases: Sequence[CaseInput], results: Sequence[Result]) -> list[dict[str, Any]]:

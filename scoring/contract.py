@@ -22,6 +22,7 @@ class ImageInput:
     spacing: Spacing | None
     # Gives the stored, de-identified DICOM file. Called only when needed, so that memory does
     # not grow with the batch. It may run in another thread and must not touch the database.
+    # An `ImageError` from it fails the case; any other error stops the batch.
     load: Callable[[], bytes] = field(repr=False, compare=False)
 
 

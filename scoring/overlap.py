@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -93,6 +94,12 @@ def _sources(collection: Collection) -> list[str]:
 def require_cleared(scope: Scope, collection: Collection, run: ScoringRun) -> list[Override]:
     """Call it before any result of a run. Each of the overrides' notices goes on that result."""
     return Overlap.of_run(scope, collection, run).require_cleared()
+
+
+def notices_since(scope: Scope, made_at: datetime) -> list[str]:
+    """What a stored result must print besides its own: a source may be declared after it."""
+    later = scope.overrides.filter(signed_at__gte=made_at).order_by("pk")
+    return list(later.values_list("notice", flat=True))
 
 
 @transaction.atomic

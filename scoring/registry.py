@@ -1,6 +1,6 @@
-"""The scorers that this server offers: the example, and those in its `scorers.toml`.
+"""The scorers that this server offers, of every kind.
 
-Commands come only from that file, never from a page.
+Commands come only from its `scorers.toml`, never from a page.
 """
 
 import tomllib
@@ -36,6 +36,9 @@ def offers() -> dict[str, Offer]:
                 raise ValueError(f'{name}: give trained_on as a list, such as ["RSNA"].')
             if not 0 < len(name) <= 100:
                 raise ValueError("A scorer's name has 1 to 100 characters.")
+            if name in found and found[name].kind in ("trained", "imported"):
+                # Hidden, its earlier runs would lose the record of what it learned from.
+                raise ValueError(f"{name} is the name of a scorer made on this site. Rename it.")
             scorer = ExternalScorer(name=name, **fields)
             found[name] = Offer(scorer, trained_on=tuple(sets), **pacing)
     except (ValueError, TypeError, AttributeError) as error:

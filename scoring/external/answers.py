@@ -21,7 +21,6 @@ from scoring.contract import (
 from scoring.external.handover import Batch
 
 MAX_MARKS_PER_IMAGE = 1000
-MAX_CAUSE_CHARACTERS = 500
 _SIDES: dict[str, Side] = {"L": "L", "left": "L", "R": "R", "right": "R"}
 
 
@@ -32,7 +31,7 @@ def read_results(folder: Path, batch: Batch) -> Iterator[Result]:
     marks = _read_marks(folder / "marks.csv", batch, faults)
     for name, case in batch.cases.items():
         if name in faults:
-            yield CaseFailure(case.id, faults[name][:MAX_CAUSE_CHARACTERS])
+            yield CaseFailure(case.id, faults[name])
         elif name not in scores:
             yield CaseFailure(case.id, "The command wrote no row for this case in cases.csv.")
         else:

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from cases.imaging.errors import ImageError
 from readerstudy.jobs.processes import follow_parent, interrupts_held
 from scoring.contract import CaseInput, ImageInput, Result, ScorerError, ScoringCancelledError
 from scoring.networks.ahead import ahead
@@ -186,8 +187,5 @@ def _with_files(case: CaseInput) -> CaseInput:
 def _read(image: ImageInput) -> Loaded:
     try:
         return Loaded(image.load())
-    except Exception as error:
-        # A damaged image fails its case. A store that is out of reach stops the run instead.
-        if getattr(error, "code", "") == "damaged_image":
-            return Loaded(cause=str(error))
-        raise
+    except ImageError as error:
+        return Loaded(cause=str(error))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from cases.store import DamagedImageError
+from cases.imaging.errors import ImageError
 from scoring.contract import CaseFailure, Identity, ScorerError, ScoringCancelledError
 from scoring.networks.backend import Backend
 from scoring.networks.pipeline import score_cases
@@ -51,7 +51,7 @@ def test_a_model_loads_once_at_low_priority_and_gives_way_to_later_ones():
         assert [each.score for part in parts for each in part] == pytest.approx(expected, abs=1e-6)
     assert score(scorer(files), []) == []
     next(scorer(files).score(cases[:1], cancelled=lambda: False, log=print))
-    damaged = unreadable("damaged", DamagedImageError("A stored image was altered."))
+    damaged = unreadable("damaged", ImageError("A stored image was altered."))
     failure, fine = score(scorer(files), [damaged, cases[0]])
     assert failure == CaseFailure("damaged", "A stored image was altered.")
     assert fine.score == pytest.approx(expected[0], abs=1e-6)

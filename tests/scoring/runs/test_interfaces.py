@@ -48,15 +48,21 @@ def score(*arguments):
 def test_the_scorers_page_tells_what_each_is_and_how_to_get_more(
     collection, cora, rita, offer, monkeypatch
 ):
-    offer("Open", trained_on=("CMMD",), unavailable="Fetch its weights.", url="/its/page/")
+    offer(
+        "Open", trained_on=("CMMD",), unavailable="Fetch its weights.", url="/scorers/mammoscreen/"
+    )
+    offer("Trained", url=f"{AI}trainings/1/")
+    offer("Elsewhere", url="/collections/other/ai/trainings/2/")
     offer("Ours", collection_id=collection.pk)
     offer("Theirs", collection_id=create_collection(name="Other", by=cast.CONSOLE).pk)
     monkeypatch.setattr(scorers, "missing_extra", lambda: "No torch.")
     client = cast.client_of(cora)
     page = client.get("/scorers/").text
-    for text in ("CMMD", "Fetch its weights.", "/its/page/", "Ours", 'pip install ".[ai]"'):
+    for text in ("CMMD", "Fetch its weights.", f"{AI}trainings/1/", "Ours", 'pip install ".[ai]"'):
         assert text in page
     assert "Theirs" not in page + client.get(AI).text + client.get("/api/v1/scorers/").text
+    assert "Elsewhere" in page
+    assert "/other/" not in page + client.get("/api/v1/scorers/").text
     assert cast.client_of(rita).get("/scorers/").status_code == 404
     assert "Theirs: external command" in score()[0]
 

@@ -95,6 +95,15 @@ def test_a_command_declares_its_sets_in_the_settings(db, settings, tmp_path):
         offers()
 
 
+@pytest.mark.parametrize("kind", ["trained", "imported"])
+def test_no_command_hides_a_scorer_whose_runs_rest_on_it(db, settings, tmp_path, offer, kind):
+    settings.HOME = tmp_path
+    offer("A", kind=kind)
+    (tmp_path / "scorers.toml").write_text("[A]\nversion='1'\ncommand=['a', '{input}{output}']")
+    with pytest.raises(RefusedError, match="A is the name of a scorer made on this site"):
+        offers()
+
+
 def test_a_collection_is_scored_only_under_a_signature_that_its_scores_print(
     collection, cora, offer
 ):
@@ -125,7 +134,9 @@ def test_a_collection_is_scored_only_under_a_signature_that_its_scores_print(
         score_collection(collection=collection, scorer="Model", by=cora)
     declare(collection, "RSNA", "CMMD")
     for address in ("/runs/{}/scores.csv", "/api/v1/runs/{}/scores/", "/api/v1/runs/{}/log/"):
-        assert client.get(address.format(run.pk)).status_code == 409
+        refused = client.get(address.format(run.pk))
+        assert refused.status_code == 409
+        assert "api" not in address or refused.json()["code"] == "overlap"
     page = client.get(run.get_absolute_url())
     assert page.context["rows"] == []
     sign(client, page.context["override_url"])
