@@ -13,11 +13,12 @@ test: .venv/installed-dev
 
 setup: .venv/installed-dev
 
-bench: .venv/installed$(if $(filter scoring,$(NAME)),-ai)
+bench: .venv/installed$(if $(filter scoring mias,$(NAME)),-ai)$(if $(filter api,$(NAME)),-dev)
 	$(if $(NAME),,$(error Name a benchmark, as in: make bench NAME=viewer))
 	@$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
-lint: .venv/installed-dev node_modules
+# The types of the built-in models need their libraries. With those, their tests run too.
+lint: .venv/installed-dev .venv/installed-ai node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -39,7 +40,7 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
-	@touch $@ .venv/installed .venv/installed-ai
+	@touch $@ .venv/installed
 
 node_modules: package-lock.json
 	npm ci

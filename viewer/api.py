@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from django.http import FileResponse
+from rest_framework.exceptions import ValidationError
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -23,6 +24,12 @@ class ReaderView(APIView):
     authentication_classes = [SignedIn]
     permission_classes = [IsAuthenticated]
     parser_classes = [serializers.SmallJSONParser]
+
+    def handle_exception(self, exc: Exception) -> Response:
+        """The room's own shape for wrong answers: the faults by the name of each."""
+        if isinstance(exc, ValidationError):
+            return Response(exc.detail, 400)
+        return super().handle_exception(exc)
 
     @property
     def reader(self) -> User:
