@@ -238,6 +238,10 @@ def _reader_rows(
     marks = hits.marks_of(study)
     # Someone who never marks, where marks are optional, has not missed every lesion.
     marking = {read.reader for read in reads if read.revisions[revision]["record"] in marks}
+    if study.protocol["localization"]:
+        # But one who had to mark each recall, and recalled nobody, has.
+        recalling = {x.reader for x in reads if x.revisions[revision]["screening"] == RECALL}
+        marking |= {read.reader for read in reads} - recalling
     rows, unmarked = [], 0
     for read in reads:
         one, code = read.revisions[revision], read.case["code"]

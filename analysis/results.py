@@ -43,10 +43,11 @@ def analyse(study: SealedStudy) -> Findings:
         "seed": study.protocol["sample"]["seed"],
         "plan": asdict(plan),
         "interim": study.interim,
+        "interim_look": study.had_interim_look(),
         "exploratory": bool(departures),
         "departures": departures,
         "overrides": [text for one in [ai, *models] if one for text in one["overrides"]],
-        "sentence": wording.sentence(endpoints, plan.primary, aided),
+        "sentence": wording.sentence(endpoints, question),
         "ai": ai,
         "counts": table.counts,
         "notes": [

@@ -1,6 +1,6 @@
 """Stored numbers and names, as figures and tables show them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from readerstudy.stats import METRICS, STANDALONE, Result
@@ -27,6 +27,15 @@ def p_value(p: float | None) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def uncapital(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def listed(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def measure_of(result: Plain) -> str:

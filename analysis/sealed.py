@@ -164,6 +164,11 @@ class SealedStudy:
         later = dropwhile(lambda event: event["action"] not in _REVEALING, self.events)
         return Counter(deed for deed in map(_deed, later) if deed in (*STEERING, *_NOTED))
 
+    def had_interim_look(self) -> bool:
+        """Whether accuracy could be seen while it was still open whether reading would go on."""
+        first = next((one["action"] for one in self.events if one["action"] in _REVEALING), None)
+        return first not in (None, "study locked") or "read submitted" in self.after_unblinding()
+
     def signature_of(self) -> dict[str, Values]:
         """The signature over each signed revision and mark, by the record's key."""
         return _signature_of(self)

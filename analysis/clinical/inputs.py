@@ -4,10 +4,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import Q
 
 from analysis.models import Comparison
-from cases.models import Attribute
-from cases.tally import QUIET
+from cases.models import Attribute, Collection
+from cases.tally import QUIET, REVIEWING
 from cases.truth.outcomes import CHUNK
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
@@ -15,6 +16,7 @@ from readerstudy.tables import write_csv
 from scoring.points.exams import ScoredExams, Texts, gather
 
 TRIES = 3
+_INERT = frozenset({"sources declared", "mapping saved"})
 
 
 class Inputs(NamedTuple):
@@ -22,6 +24,15 @@ class Inputs(NamedTuple):
     # By name, for the exams that are cancers in any window.
     attributes: dict[str, Texts]
     table: str
+    # The length of the collection's trail when they were read.
+    events: int
+
+
+def changed_since(collection: Collection, events: int) -> bool:
+    """Whether exams, outcomes or reads may have. An event of an unknown kind is taken to bear."""
+    of_a_model = Q(records__startswith='{"scoring.') | Q(subject__startswith="result import ")
+    inert = Q(action__in=QUIET | REVIEWING | _INERT) | Q(subject__regex=r"^job \d+$") | of_a_model
+    return collection.scope.events.filter(number__gt=events).exclude(inert).exists()
 
 
 def read_inputs(comparison: Comparison) -> Inputs:
@@ -32,9 +43,8 @@ def read_inputs(comparison: Comparison) -> Inputs:
         exams = gather(comparison.run, comparison.split, comparison.cohort, comparison.windows)
         attributes = _attributes(exams)
         table = _table(exams, attributes)
-        news = scope.events.filter(number__gt=events).exclude(action__in=QUIET)
-        if table == last or not news.exists():
-            return Inputs(exams, attributes, table)
+        if table == last or not changed_since(comparison.collection, events):
+            return Inputs(exams, attributes, table, events)
         last = table
     raise RefusedError("The collection keeps changing. Resume this when its import is over.")
 

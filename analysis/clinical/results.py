@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from analysis.clinical import words
+from analysis.clinical.departures import departures
 from analysis.clinical.inputs import Inputs
-from analysis.models import Comparison, ComparisonResult
+from analysis.models import Comparison
 from cases.models import ClinicalRead
 from readerstudy import stats
 from readerstudy.stats.operating import Tradeoff
@@ -41,7 +42,7 @@ class Evaluation:
         for done, months in enumerate(comparison.windows):
             progress("comparing", done, len(comparison.windows))
             windows.append(self._window(months))
-        cohort = comparison.cohort
+        cohort, late = comparison.cohort, departures(comparison, self.points.values())
         whole = f"the {comparison.split} split" if comparison.split else "the whole collection"
         results = {
             "scorer": {"name": run.scorer, "run": run.pk}
@@ -50,7 +51,9 @@ class Evaluation:
             "weights": words.weights(cohort.groups) if cohort and exams.weighted else "",
             "synthetic": comparison.collection.synthetic,
             "overrides": [override.notice for override in overrides],
-            "exploratory": self._set_after_a_look(),
+            "exploratory": bool(late),
+            "departures": late,
+            "events": self.inputs.events,
             "margin": comparison.margin,
             "seed": comparison.seed,
             "follow_up_months": comparison.collection.follow_up_months if exams.derived else None,
@@ -64,14 +67,6 @@ class Evaluation:
             "notes": self._notes(),
         }
         return results | {"methods": words.methods(results)}
-
-    def _set_after_a_look(self) -> bool:
-        """Whether this model had been judged on this collection before a point was set."""
-        return ComparisonResult.objects.filter(
-            comparison__collection=self.comparison.collection_id,
-            comparison__run__identity__sha256=self.comparison.run.identity["sha256"],
-            made_at__lt=max(point.made_at for point in self.points.values()),
-        ).exists()
 
     def _notes(self) -> list[str]:
         exams, cohort, notes = self.exams, self.comparison.cohort, []

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from analysis.clinical import words
+from analysis.clinical.inputs import changed_since
 from analysis.models import ComparisonResult
 from readerstudy.stats.operating import percent
 from readerstudy.stats.screening import TESTED
@@ -26,11 +27,12 @@ def caveats(result: ComparisonResult) -> list[str]:
     collection = comparison.collection
     overlap = Overlap.of_run(collection.scope, collection, comparison.run)
     found = [
+        words.STALE * changed_since(collection, results["events"]),
         words.SYNTHETIC * (results["synthetic"] or collection.synthetic),
         *results["overrides"],
         *(override.notice for override in overlap.overrides()),
         overlap.obstacle(),
-        words.EXPLORATORY * results["exploratory"],
+        *results["departures"],
     ]
     return list(dict.fromkeys(filter(None, found)))
 

@@ -1,13 +1,14 @@
 """A comparison's results in sentences."""
 
-from collections.abc import Iterable
 from typing import Any
 
+from analysis.rounding import listed
 from cases.models import ClinicalRead, Outcome
 from readerstudy.stats.operating import percent
 from readerstudy.stats.screening import INTERVAL_REPLICATES, TEST_REPLICATES, TESTED
 from readerstudy.stats.selection import counted
 from scoring.points.aims import TRIAGE
+from scoring.points.guards import women_in_words
 
 Values = dict[str, Any]
 
@@ -16,9 +17,9 @@ GIVEN = (
     "follow-up, so their window is the source's and no other is possible."
 )
 SYNTHETIC = "Synthetic collection: the cases are simulated, and say nothing about real screening."
-EXPLORATORY = (
-    "Exploratory: an operating point was set after results of this model on this collection had "
-    "been seen."
+STALE = (
+    "Out of date: the collection has changed since this comparison ran. Compare again to see "
+    "whether that alters the result."
 )
 _VERDICTS = {
     "superior": "superior",
@@ -39,11 +40,6 @@ def points(difference: float, places: int = 1) -> str:
         places += 1
     sign = "+" if difference > 0 else "−" if difference else ""
     return f"{sign}{abs(100 * difference):.{places}f}"
-
-
-def listed(items: Iterable[str]) -> str:
-    *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def weights(groups: Values) -> str:
@@ -120,7 +116,7 @@ def methods(results: Values) -> list[str]:
     version = f" (version {scorer['version']})" if scorer["version"] else ""
     cases = [
         f"{scorer['name']}{version} was compared with the historical clinical reads on "
-        f"{results['cases']}: {exams(first['exams'])} of {first['women']:,} women, "
+        f"{results['cases']}: {exams(first['exams'])} of {women_in_words(first['women'])}, "
         f"{first['cancers']:,} with cancer.",
         _outcomes(results),
         "A technical recall by the consensus or by a US reader excluded the exam; one by a single "
@@ -137,7 +133,8 @@ def methods(results: Values) -> list[str]:
         how if all(name in how for name in names) else f"For {listed(names)}, t{how[1:]}"
         for how, names in uses.items()
     ]
-    paragraphs = (cases, thresholds, [*_tests(results), *_pathways(first)])
+    labels = [SYNTHETIC * results["synthetic"], *results["overrides"], *results["departures"]]
+    paragraphs = (cases, thresholds, [*_tests(results), *_pathways(first)], labels)
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]
 
 

@@ -41,7 +41,7 @@ def flow(study: SealedStudy, table: StudyReads) -> Plain:
     }
     left -= analysed.keys()
     dropped = table.counts["ai_failure_reads"] > 0
-    failed = {code for code in left if ai and dropped and ai.scores[code]["score"] is None}
+    failed = {x for x in left if ai and dropped and ai.scores.get(x, {}).get("score") is None}
     return {
         "collection": sample["flow"],
         "strata": [

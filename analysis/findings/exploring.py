@@ -70,7 +70,6 @@ def explore(study: SealedStudy, options: Options, seed: int) -> tuple[str, Plain
     # The curves' legend has their whole areas.
     endpoints = {one: question.attempt(table, one) for one in {c["endpoint"] for c in curves}}
     endpoints[plan.primary] = result
-    aided = sides[0] != STANDALONE
     findings = {
         "study": study.protocol["title"],
         "synthetic": study.protocol["synthetic"],
@@ -82,11 +81,11 @@ def explore(study: SealedStudy, options: Options, seed: int) -> tuple[str, Plain
         "weighted": plan.weighted,
         "overrides": ai["overrides"] if ai else [],
         "plan": asdict(plan),
-        "sentence": wording.answer(result, aided, question.difference(result)),
+        "sentence": wording.answer(result, question),
         "comparison": list(sides),
         "ai": ai,
         "counts": table.counts,
-        "notes": result.notes,
+        "notes": [*wording.ai_notes(table), *result.notes],
         "endpoints": {name: one.as_dict() for name, one in endpoints.items() if one},
         "each_reader": secondary.each_reader(table, question),
         "resampled": _resampled(table, question, seed) if options.resample else [],

@@ -9,6 +9,7 @@ from analysis.findings.question import Plain, Question, with_holm
 from analysis.reads import StudyReads
 from analysis.sealed import SealedStudy, derived
 from readerstudy import stats
+from readerstudy.tables import BLANKS, value_key
 
 AGE, PRIORS, OUTCOME = "Age", "Earlier exams", "Cases without cancer"
 # An attribute with more values is a name or a code, unless it is a number, which goes into thirds.
@@ -48,6 +49,7 @@ def traits(study: SealedStudy) -> dict[str, dict[str, str]]:
     """By name, the level of each analysed case that has one."""
     found: dict[str, dict[str, str]] = {AGE: {}, PRIORS: {}, OUTCOME: {}}
     given: dict[str, dict[str, str]] = defaultdict(dict)
+    spellings: dict[tuple[str, str], str] = {}
     truths, standings = roster.truths(study), roster.standings(study)
     for pk, case in study.all("studies.studycase").items():
         if standings[pk] != roster.ANALYSED:
@@ -59,18 +61,22 @@ def traits(study: SealedStudy) -> dict[str, dict[str, str]]:
         if outcome := _OUTCOMES.get(truths[pk]["outcome"]):
             found[OUTCOME][code] = outcome
         for name, value in truths[pk]["attributes"].items():
-            given[name][code] = value
+            # As the subgroups count them: "N/A" is no level, and "a" is the same as "A".
+            if (level := value.strip()) and level.casefold() not in BLANKS:
+                given[name][code] = spellings.setdefault((name, value_key(level)), level)
     for name, values in sorted(given.items()):
         found.setdefault(name, _thirds(values) if len({*values.values()}) > MAX_LEVELS else values)
     return {name: levels for name, levels in found.items() if levels}
 
 
-def in_order(level: str) -> tuple[float, str]:
+def in_order(level: str) -> tuple[float, str, str]:
     """A sort key under which 9 comes before 10, and "under 50" before both."""
     try:
-        return float(level.split()[0]), level
+        number = float(level.split()[0])
     except (ValueError, IndexError):
-        return -math.inf if level.startswith("under ") else math.inf, level.casefold()
+        number = -math.inf if level.startswith("under ") else math.inf
+    # The order is total, since `verify` must find the same in another process.
+    return math.inf if math.isnan(number) else number, level.casefold(), level
 
 
 def by_trait(table: StudyReads, question: Question, name: str, levels: dict[str, str]) -> Plain:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
-from analysis.reads import StudyReads
+from analysis.findings.question import Question
+from analysis.reads import StudyReads, study_reads
+from analysis.rounding import uncapital
 from analysis.sealed import STEERING, SealedStudy
 from analysis.study_ai import study_ai
 from readerstudy import stats
 from readerstudy.stats.selection import counted
 from studies.plan import ENDPOINTS
-from studies.scheduling import AIDED, UNAIDED
+from studies.scheduling import AIDED
 
 # The notes on the design say this already.
 _UNSCORED = "Left out of comparisons with the AI"
@@ -22,6 +24,9 @@ def departures(study: SealedStudy) -> list[str]:
         found.append(
             "The AI, the readers, their answers, the cases or the plan changed after unblinding."
         )
+    # To stop when the result pleases is as much a choice as to leave out a case.
+    if not study.interim and study.had_interim_look() and study_reads(study).counts["unread"]:
+        found.append("Reading was stopped early, after an interim look at the results.")
     # An aided design's AI is frozen before anybody reads, so no result can have chosen it.
     if ai and ai.run["scorer"] != planned and study.latest("studies.release") is None:
         found.append(
@@ -31,7 +36,8 @@ def departures(study: SealedStudy) -> list[str]:
     return found
 
 
-def sentence(endpoints: dict[str, stats.Result], primary: str, aided: bool) -> str:
+def sentence(endpoints: dict[str, stats.Result], question: Question) -> str:
+    primary = question.plan.primary
     if not endpoints:
         return "There are no reads to analyse."
     if primary not in endpoints:
@@ -42,22 +48,24 @@ def sentence(endpoints: dict[str, stats.Result], primary: str, aided: bool) -> s
         return f"The primary endpoint, {label}, cannot be computed: it takes {needs}."
     result = endpoints[primary]
     if stats.METRICS[result.metric].binary or (result.n_pos and result.n_neg):
-        return answer(result, aided)
+        return answer(result, question)
     # Cases of one class still give one of sensitivity and specificity.
     which, possible = ("every", "sensitivity") if result.n_pos else ("no", "specificity")
-    rest = f" {answer(endpoints[possible], aided)}" if possible in endpoints else ""
-    return f"There is no AUC, because {which} case that was analysed is a cancer.{rest}"
+    text = f"There is no AUC, because {which} case that was analysed is a cancer."
+    if possible in endpoints:
+        text += f" As a secondary endpoint, {uncapital(answer(endpoints[possible], question))}"
+    return text
 
 
-def answer(result: stats.Result, aided: bool, difference: stats.Difference | None = None) -> str:
-    # The AI against the readers must never stand in for the comparison that was planned.
-    if aided and not any((one.a, one.b) == (AIDED, UNAIDED) for one in result.differences):
+def answer(result: stats.Result, question: Question) -> str:
+    """No other comparison ever stands in for the one that was asked."""
+    difference = question.difference(result)
+    if difference is None and AIDED in question.sides:
         return f"No reader has the {result.label} of both arms, so they cannot be compared."
-    return on_scale(result.sentence(difference), result.scale)
-
-
-def on_scale(text: str, scale: str) -> str:
-    return text if scale == "score" else f"On forced BI-RADS, {text[0].lower()}{text[1:]}"
+    if difference is None and result.differences:
+        return f"That model cannot be compared with the unaided readers by {result.label}."
+    text = result.sentence(difference)
+    return text if result.scale == "score" else f"On forced BI-RADS, {uncapital(text)}"
 
 
 def late_notes(late: Mapping[str, int]) -> Iterator[str]:
@@ -66,9 +74,9 @@ def late_notes(late: Mapping[str, int]) -> Iterator[str]:
         yield f"Done after the study's accuracy could be seen: {done}."
 
 
-def design_notes(table: StudyReads, aided: bool) -> Iterator[str]:
-    counts, ai = table.counts, table.ai
-    if ai is None:
+def ai_notes(table: StudyReads) -> Iterator[str]:
+    """Why the table has no AI."""
+    if (ai := table.ai) is None:
         yield "No AI has scored this study, so these results describe the readers alone."
     elif not ai.finished:
         yield (
@@ -77,6 +85,11 @@ def design_notes(table: StudyReads, aided: bool) -> Iterator[str]:
         )
     elif not any(row.modality == stats.STANDALONE for row in table.rows):
         yield "The AI is left out: it failed on every case that was read."
+
+
+def design_notes(table: StudyReads, aided: bool) -> Iterator[str]:
+    counts = table.counts
+    yield from ai_notes(table)
     if counts["ai_failures"] and aided:
         yield (
             f"The AI failed on {counted(counts['ai_failures'], 'case')}: kept in aided against "

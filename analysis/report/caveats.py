@@ -1,6 +1,6 @@
 """What must stand beside every figure and sentence of an analysis."""
 
-from analysis.rounding import Plain
+from analysis.rounding import Plain, uncapital
 
 CAVEATS = {
     "synthetic": "Synthetic study: its cases are simulated, so this is not clinical evidence.",
@@ -11,5 +11,5 @@ STALE = "Out of date: the study’s data or its lock changed after this analysis
 
 def caveats(results: Plain) -> list[str]:
     found = [text for name, text in CAVEATS.items() if results[name]]
-    found += [f"Exploratory: {text[0].lower()}{text[1:]}" for text in results["departures"]]
+    found += [f"Exploratory: {uncapital(text)}" for text in results["departures"]]
     return found + list(dict.fromkeys(results["overrides"]))

@@ -1,14 +1,14 @@
 """A methods paragraph for a paper. It says only what the stored analysis shows to be so."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from analysis.report.subject import Subject
-from analysis.rounding import Plain
+from analysis.rounding import Plain, listed
 from readerstudy.stats import METRICS, STANDALONE
 from readerstudy.stats.roc import PARTIAL_FPR
 from readerstudy.stats.selection import counted
 from studies.plan import ENDPOINTS
-from studies.scheduling import CROSSOVER, SEQUENTIAL
+from studies.scheduling import CROSSOVER, SEQUENTIAL, UNAIDED
 
 OUTCOMES = {
     "cancer": "with cancer",
@@ -25,16 +25,12 @@ def paragraph(subject: Subject, software: str) -> str:
     return " ".join([*sentences, f"The study was run and analysed with readerstudy {software}."])
 
 
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def _sample(subject: Subject) -> Iterator[str]:
     results = subject.results
     flow = results["flow"]
     kind = "simulated mammograms" if results["synthetic"] else "mammograms"
     yield f"This was a retrospective reader study of {kind}."
-    strata = [one for one in flow["strata"] if one["available"]]
+    strata = [one for one in flow["strata"] if one["drawn"]]
     drawn = f"{counted(flow['drawn'], 'case')}, one for each woman,"
     if all(one["drawn"] == one["available"] for one in strata):
         yield f"The sample of {drawn} took every eligible woman of its strata."
@@ -48,7 +44,7 @@ def _sample(subject: Subject) -> Iterator[str]:
         yield (
             f"The analysis took {counted(results['counts']['reads'], 'read')} by "
             f"{counted(results['counts']['readers'], 'reader')} of "
-            f"{counted(flow['analysed'], 'case')}: {_listed(outcomes)}."
+            f"{counted(flow['analysed'], 'case')}: {listed(outcomes)}."
         )
     else:
         yield "No read could be analysed."
@@ -69,11 +65,16 @@ def _reading(subject: Subject) -> Iterator[str]:
         SEQUENTIAL: "unaided and then, with that answer locked, at once again with the AI’s result",
     }.get(results["design"], "once, without AI")
     yield f"Each reader was assigned to read {each} {how}, in a random order of their own."
-    yield "The software showed them no outcome, no other reader’s answer, nor the mix of cases."
+    if results["counts"]["training_reads"]:
+        yield "Training cases came first, and were not analysed."
+    yield (
+        "The software showed them no outcome of the sample, no other reader’s answer, nor the "
+        "mix of cases."
+    )
     aids = [f"up to {counted(results['priors'], 'earlier exam')}"] * bool(results["priors"])
     aids += ["the clinical context"] * bool(results["show_context"])
     if aids:
-        yield f"Where available, they could see {_listed(aids)}."
+        yield f"Where available, they could see {listed(aids)}."
     else:
         yield "They saw no earlier exam and no clinical context."
     marks = (
@@ -112,6 +113,8 @@ def _ai(subject: Subject) -> Iterator[str]:
         yield f"The AI ({model(ai)}) gave each case a score, and {recalled}."
         if ai["basis"]:
             yield f"The threshold’s source: {ai['basis'].rstrip('.')}."
+        else:
+            yield "That threshold was typed in, with no record of the cases that it was chosen on."
 
 
 def _phrase(name: str) -> str:
@@ -139,23 +142,28 @@ def _endpoints(subject: Subject) -> Iterator[str]:
         yield f"The primary endpoint, fixed before unblinding, was {endpoint}."
     if not (subject.primary and subject.primary["means"]):
         yield "These reads could not give it."
+    elif (subject.aided or _has_ai(subject)) and not subject.difference(subject.primary):
+        yield "These reads could not give that comparison."
     given = [name for name in ENDPOINTS if results["endpoints"].get(name, {}).get("means")]
     if others := [_phrase(line["name"]) for line in subject.secondary]:
-        yield f"Secondary endpoints were the {_listed(others)}."
-    metrics = [METRICS[ENDPOINTS[name].metric] for name in given]
-    if any(one.partial for one in metrics):
+        yield f"Secondary endpoints were the {listed(others)}."
+    metrics = {name: METRICS[ENDPOINTS[name].metric] for name in given}
+    if any(one.partial for one in metrics.values()):
         yield (
             "Areas under the ROC curve (AUC) were empirical, and partial areas ran to a "
             f"false-positive rate of {PARTIAL_FPR:g}."
         )
-    if any(one.localized for one in metrics):
+    if any(one.localized for one in metrics.values()):
+        localized = results["endpoints"][next(x for x, one in metrics.items() if one.localized)]
         marks = f"; only the AI’s best {counted(plan['ai_marks'], 'mark')} in a case counted"
+        marks *= STANDALONE in localized["means"]
         yield (
             "For localization, a cancer counted as found if a mark in any view overlapped its "
-            f"lesion by an intersection over union above {plan['iou']:g}{marks * _has_ai(subject)}."
+            f"lesion by an intersection over union above {plan['iou']:g}{marks}."
         )
-        localized = next(x for x in given if METRICS[ENDPOINTS[x].metric].localized)
-        if results["endpoints"][localized]["n_pos"] < results["flow"]["outcomes"].get("cancer", 0):
+        if len(localized["per_reader"].get(UNAIDED, ())) < results["counts"]["readers"]:
+            yield "Readers who marked nothing, or read too few cases, were left out of it."
+        if localized["n_pos"] < results["flow"]["outcomes"].get("cancer", 0):
             yield "Cancers with no known place were left out of that measure."
     if results["weighted"]:
         yield "Cases were weighted to undo the enrichment of the sample."
@@ -169,24 +177,24 @@ def _statistics(subject: Subject) -> Iterator[str]:
     results = subject.results
     if not results["counts"]["reads"]:
         return
-    random = "readers and cases as random"
-    if results["counts"]["readers"] == 1:
-        random = "cases as random and the one reader as fixed"
     yield (
         "The analysis used the Obuchowski-Rockette method with Hillis’s degrees of freedom and "
-        f"jackknife covariances, and took {random}. Intervals are at 95%."
+        "jackknife covariances, and took readers and cases as random. Intervals are at 95%."
     )
     if not subject.aided and _has_ai(subject):
         yield "The AI was compared with each reader on the cases that this reader read."
-    if subject.primary and subject.difference(subject.primary):
-        if margin := results["plan"]["margin"]:
+    if difference := subject.primary and subject.difference(subject.primary):
+        if difference["p"] is None:
+            yield "These reads were too few, or too alike, to test the main comparison."
+        elif margin := results["plan"]["margin"]:
             yield (
                 f"Non-inferiority was tested at a margin of {margin:g} and a one-sided level of "
                 "2.5%, and superiority at a two-sided level of 5%."
             )
         else:
             yield "Tests were two-sided, at a level of 5%."
-    if sum(bool(line["difference"]) for line in results["secondary"]) > 1:
+    tests = [line["difference"]["p"] for line in results["secondary"] if line["difference"]]
+    if len(tests) > 1 and any(p is not None for p in tests):
         yield "The p-values of secondary endpoints were adjusted by Holm’s method."
     if results["agreement"]:
         yield "Agreement was measured by Cohen’s and Fleiss’ kappas and by intraclass correlation."
@@ -194,7 +202,7 @@ def _statistics(subject: Subject) -> Iterator[str]:
         results["models"]
     )
     if extras:
-        yield f"Analyses of {_listed(extras)} were exploratory."
+        yield f"Analyses of {listed(extras)} were exploratory."
 
 
 def _handling(subject: Subject) -> Iterator[str]:
@@ -207,7 +215,7 @@ def _handling(subject: Subject) -> Iterator[str]:
     }
     left_out = [counted(number, noun) for noun, number in lost.items() if number]
     if left_out:
-        yield f"The analysis left out {_listed(left_out)}."
+        yield f"The analysis left out {listed(left_out)}."
     if counts["replacements"]:
         replacements = counted(counts["replacements"], "replacement")
         yield f"It took {replacements} from a reserve that was drawn with the sample."
@@ -226,3 +234,5 @@ def _handling(subject: Subject) -> Iterator[str]:
         yield "Sensitivity analyses changed one choice of the primary analysis at a time."
     if results["interim"]:
         yield "This is an interim analysis, made while the study was not locked."
+    elif results["interim_look"]:
+        yield "Results could be seen before the final lock; no test is adjusted for that look."

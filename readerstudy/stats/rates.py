@@ -12,6 +12,7 @@ from readerstudy.stats.cases import Bools, Cases, Floats
 from readerstudy.stats.comparisons import Question, compare, lead_model, reference_arm
 from readerstudy.stats.estimates import Estimate, Uncertain, wilson
 from readerstudy.stats.metrics import Metric
+from readerstudy.stats.operating import looks_enriched, percent
 from readerstudy.stats.reads import Reads, StatsError
 from readerstudy.stats.result import Difference, plain
 from readerstudy.stats.selection import MIN_PER_CLASS, Selection, select
@@ -100,6 +101,12 @@ def screening_rates(
             notes.append(
                 "The stated prevalence corrects the share of cancers only. If benign findings "
                 "were enriched too, the recall rate is too high and the PPV too low."
+            )
+        if enriched and prevalence is None and looks_enriched(data.cases):
+            share = percent(np.average(data.cases.truth, weights=data.cases.weight))
+            notes.append(
+                f"Even as weighted, {share} of the cases are cancers, more than in screening, so "
+                "these are not a screening population's figures. State a prevalence for those."
             )
         for name, metric in RATES.items():
             found[name] = _rate(

@@ -1,5 +1,6 @@
 """Setting an operating point: from the validation split, or as a vendor fixed it."""
 
+import json
 import math
 from typing import Any
 
@@ -21,6 +22,9 @@ from scoring.points.guards import LeakError, women_in_words
 from scoring.registry import identity_of, offer_named
 
 Role = ClinicalRead.Role
+AFTER_A_LOOK = (
+    " It was set after this model had been compared with the collection's clinical reads."
+)
 
 
 class UnmetAimError(RefusedError):
@@ -182,8 +186,16 @@ def _require_unsampled(shared: set[str]) -> None:
         )
 
 
+def _was_compared(collection: Collection, model: str) -> bool:
+    asked = collection.scope.events.filter(action="comparison started")
+    runs = {json.loads(new)["run"] for new in asked.values_list("new", flat=True)}
+    return ScoringRun.objects.filter(pk__in=runs, identity__sha256=model).exists()
+
+
 @transaction.atomic
 def _store(collection: Collection, by: Actor, **fields: Any) -> OperatingPoint:
+    # The description is all that a study's methods learn of a point.
+    fields["description"] += AFTER_A_LOOK * _was_compared(collection, fields["model"])
     point = OperatingPoint.objects.create(collection=collection, **fields)
     # No figure of the cases: those who may read the trail may not see the truth.
     details = {"point": point.pk, "for": point.purpose, "aim": point.aim}

@@ -2,11 +2,13 @@
 
 import json
 import random
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from analysis.analyze import main as analyze
+from analysis.findings.exploring import Options, explore
 from analysis.findings.subgroups import _thirds, in_order
 from analysis.hits import targets
 from analysis.reads import Choices, study_reads
@@ -251,6 +253,54 @@ def test_an_ai_that_the_protocol_does_not_name_is_exploratory_unless_planned_whi
     results = results_of(study)
     assert len(results["departures"]) == 2
     assert "analysis plan changed (1)" in results["notes"][0]
+
+
+@pytest.mark.parametrize("look", [False, True])
+def test_stopping_early_is_exploratory_only_after_an_interim_look(study, cora, rita, look):
+    read_well(study, rita)
+    if look:
+        unblind(study, cora)
+    cast.lock(study, cora, reason="Enough")
+    results = results_of(study)
+    assert results["counts"]["unread"]
+    assert (results["interim_look"], results["exploratory"]) == (look, look)
+
+
+def test_an_attributes_levels_are_those_that_subgroups_count(collection, cora):
+    study = rich_study(collection, cora, cases=12, readers=2, failures=0, locked=False)
+    sealed = Snapshot(study)
+    for number, truth in enumerate(sealed.all("studies.truth").values()):
+        spelt = {"blank": ("NA", "n/a", "NaN"), "density": ("a", "A", "b")}
+        truth["attributes"] = {name: values[number % 3] for name, values in spelt.items()}
+    results = analyse(sealed).results
+    assert "blank" not in results["traits"]
+    rows = results["cases"]["traits"][-1]["levels"]
+    lines = results["subgroups"][-1]["lines"]
+    assert [(one["level"], one["counts"][0]) for one in rows] == [("a", 8), ("b", 4)]
+    assert [(x["label"], x["n_pos"] + x["n_neg"]) for x in lines] == [("a", 8), ("b", 4)]
+
+
+def test_levels_have_one_order_whatever_order_they_come_in():
+    levels = ["under 5", "9", "10", "A", "a", "nan mm"]
+    assert all(sorted(order, key=in_order) == levels for order in permutations(levels))
+
+
+def test_a_reader_who_recalls_nobody_misses_each_lesion_where_recalls_need_marks(collection, cora):
+    study = rich_study(collection, cora, cases=8, readers=1, failures=0, localization=True)
+    sealed = Snapshot(study)
+    sealed.all("studies.mark").clear()
+    for revision in sealed.all("studies.revision").values():
+        revision["screening"] = 1
+    rows = study_reads(sealed).rows
+    assert {row.localized for row in rows if row.reader != "AI" and row.truth} == {0}
+
+
+def test_another_comparison_never_answers_for_a_model_that_cannot_be_compared(collection, cora):
+    sealed = Snapshot(rich_study(collection, cora, cases=12, readers=2, design="sequential"))
+    (compared,) = sealed.all("studies.comparedrun").values()
+    compared["threshold"] = None
+    options = Options({"primary": "sensitivity"}, run=compared["run_id"])
+    assert explore(sealed, options, 1)[1]["sentence"].startswith("That model cannot be compared")
 
 
 @pytest.mark.parametrize(

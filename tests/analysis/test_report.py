@@ -26,6 +26,7 @@ from tests.analysis.studies import (
     eventful_study,
     exported,
     read_well,
+    unblind,
     zipped,
 )
 from tests.cast import client_of, confirmed, fill, lock, opened_study, read_all
@@ -172,6 +173,17 @@ def test_the_methods_follow_the_design_and_the_plan(stored, name, said, unsaid):
     text = methods(outline(stored(name)))
     assert [one for one in said if one not in text] == []
     assert [one for one in unsaid if one in text] == []
+
+
+def test_the_methods_claim_no_test_and_no_source_that_there_was_not(collection, cora):
+    plan = {"margin": 0.05}
+    study = rich_study(collection, cora, cases=24, readers=1, plan=plan, locked=False)
+    unblind(study, cora)
+    lock(study, cora)
+    text = methods(outline(vars(analysed(study))))
+    said = "too few, or too alike, to test", "typed in, with no record", "adjusted for that look"
+    assert [one for one in said if one not in text] == []
+    assert [one for one in ("as fixed", "was tested", "Holm") if one in text] == []
 
 
 def test_peoples_text_stays_text_and_on_the_page_however_long(stored):

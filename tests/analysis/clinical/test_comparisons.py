@@ -15,6 +15,7 @@ from cases.truth.actions import correct_outcome, make_cohort, set_windows
 from cases.truth.cohorts import CohortDesign
 from cases.truth.outcomes import refresh_outcomes
 from readerstudy.errors import NotAllowedError, RefusedError
+from readerstudy.jobs.actions import cancel_job
 from readerstudy.jobs.runner import run_job
 from readerstudy.stats import compare_with_clinic
 from scoring import registry
@@ -25,6 +26,7 @@ from scoring.points import guards
 from scoring.points.actions import choose_point
 from scoring.points.guards import LeakError
 from tests import cast, clinic
+from tests.analysis.studies import analysed, unblind
 
 
 def fill(collection, by, **options):
@@ -191,9 +193,58 @@ def test_the_latest_point_counts_and_one_set_after_a_look_is_exploratory(run, fi
         "second": general.pk,
         "consensus": general.pk,
     }
-    assert shown.caveats(result) == shown.caveats(compare(run, points=[old])) == []
-    fix(0.45, benchmark="first")
-    assert shown.caveats(compare(run))[0].startswith("Exploratory")
+    assert shown.caveats(result) == shown.caveats(compare(run, seed=2)) == []
+    assert "in its operating points from" in shown.caveats(compare(run, points=[old]))[0]
+    late = fix(0.45, benchmark="first")
+    assert ["had been compared" in one.description for one in (new, late)] == [False, True]
+    assert shown.caveats(compare(run))[0].startswith("Exploratory: an operating point was set")
+
+
+def test_only_the_first_question_on_these_cases_is_planned(collection, run, fix, compare, cora):
+    fix(0.4)
+    design, known = CohortDesign("validation"), {"collection": collection, "by": cora}
+    compare(run, margin=0.3, cohort=make_cohort(name="Try", design=design, seed="1", **known))
+    cancel_job(job=start_comparison(run=run, margin=0.2, **known).job, by=cora)
+    first = start_comparison(run=run, **known)
+    wider = compare(run, margin=0.1)
+    cast.finish(first.job)
+    assert (first.answer.results["exploratory"], wider.results["exploratory"]) == (False, True)
+    (caveat,) = shown.caveats(wider)
+    assert f"in its margin from comparison {first.pk}," in caveat
+    assert caveat in wider.results["methods"]
+
+
+def test_a_point_set_after_a_reader_studys_results_is_exploratory(
+    collection, cora, rita, fix, compare
+):
+    clinic.add_reads(cast.fill(collection, normal=4, cancer=4), "us", [0, 1] * 4)
+    study = cast.opened_study(collection, cora, [rita], scorer=clinic.SCORER)
+    cast.score(study)
+    run = clinic.add_run(
+        collection, cora, dict.fromkeys(Exam.objects.values_list("code", flat=True), 0.5)
+    )
+    early = fix(0.4)
+    unblind(study, cora)
+    analysed(study)
+    late = fix(0.45)
+    assert not compare(run, points=[early]).results["exploratory"]
+    assert "point was set after" in compare(run, points=[late]).results["departures"][0]
+
+
+def test_a_result_says_when_the_library_has_changed_since(collection, run, fix, compare, cora):
+    fix(0.4)
+    result = compare(run)
+    # None of this changes an exam, an outcome or a read.
+    page(result, cora, "inputs.csv")
+    fix(0.1, rule_out=True)
+    clinic.add_run(collection, cora, {})
+    cancel_job(job=start_comparison(collection=collection, run=run, by=cora).job, by=cora)
+    assert shown.caveats(result) == []
+    exam = Exam.objects.filter(patient__split="test", outcome__value="normal").earliest("pk")
+    correct_outcome(exam=exam, value="cancer", reason="Registry", by=cora)
+    for suffix in ("", "roc.svg"):
+        assert b"Out of date" in page(result, cora, suffix).getvalue()
+    assert not any("Out of date" in one for one in shown.caveats(compare(run)))
 
 
 def test_what_cannot_be_compared_is_refused_in_words(collection, run, fix, compare, cora, ada):
