@@ -42,7 +42,7 @@ def missing(what):
     """Skip for want of a browser or service, except in CI, which must provide them all."""
     if os.environ.get("READERSTUDY_TEST_STRICT"):
         pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing")
+    pytest.skip(f"{what} is missing", allow_module_level=True)
 
 
 @pytest.fixture(scope="session")
