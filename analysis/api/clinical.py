@@ -6,14 +6,16 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.response import Response
 
 from analysis.clinical import actions, shown, views
 from analysis.figures.canvas import THEMES, TYPES
 from analysis.models import Comparison, ComparisonResult
+from cases.api.access import InCollection
 from cases.truth.eligibility import default_split
-from scoring.api.points import MAX_ID, InCollection, RunAndCasesSerializer
+from readerstudy.api.views import Detail, Download, Listing
+from scoring.api.points import MAX_ID, RunAndCasesSerializer, with_run_and_cases
 
 
 class StartComparisonSerializer(RunAndCasesSerializer):
@@ -64,22 +66,22 @@ class AnsweredComparisonSerializer(ComparisonSerializer):
         fields = (*ComparisonSerializer.Meta.fields, "result")
 
 
-class _Comparisons(InCollection, generics.GenericAPIView[Comparison]):
-    queryset = Comparison.objects.none()
-
+class _Comparisons(InCollection):
     def get_queryset(self) -> QuerySet[Comparison]:
         return self.collection.comparisons.order_by("-pk")
 
 
-class Comparisons(_Comparisons, generics.ListAPIView[Comparison]):
+class Comparisons(_Comparisons, Listing):
+    """The comparisons with the clinic, newest first."""
+
     serializer_class = ComparisonSerializer
 
     @extend_schema(request=StartComparisonSerializer, responses={202: ComparisonSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Queue a comparison."""
         collection = self.collection
-        sent = StartComparisonSerializer(data=request.data).arguments(
-            collection, default_split(collection)
+        sent = with_run_and_cases(
+            self.sent(StartComparisonSerializer), collection, default_split(collection)
         )
         known = collection.operating_points
         sent["points"] = [get_object_or_404(known, pk=pk) for pk in sent["points"]]
@@ -87,19 +89,13 @@ class Comparisons(_Comparisons, generics.ListAPIView[Comparison]):
         return Response(ComparisonSerializer(comparison).data, 202)
 
 
-class OneComparison(_Comparisons, generics.RetrieveAPIView[Comparison]):
-    """`result` is null until the job is done."""
+class OneComparison(_Comparisons, Detail):
+    """One comparison. `result` is null until the job is done."""
 
     serializer_class = AnsweredComparisonSerializer
 
 
-class _Download(InCollection):
-    def perform_content_negotiation(self, request: Any, force: bool = False) -> Any:
-        """The address names the file's type, so a client may ask for just that."""
-        return super().perform_content_negotiation(request, force=True)
-
-
-class ComparisonFigure(_Download):
+class ComparisonFigure(InCollection, Download):
     @extend_schema(
         parameters=[
             OpenApiParameter("kind", str, "path", enum=list(TYPES)),
@@ -109,10 +105,12 @@ class ComparisonFigure(_Download):
         responses={(200, media): bytes for media in TYPES.values()},
     )
     def get(self, request: Any, slug: str, pk: int, kind: str) -> HttpResponseBase:
+        """The comparison's ROC figure."""
         return views.figure_response(request, self.collection, pk, kind)
 
 
-class ComparisonInputs(_Download):
+class ComparisonInputs(InCollection, Download):
     @extend_schema(responses={(200, "text/csv"): str})
     def get(self, request: Any, slug: str, pk: int) -> HttpResponseBase:
+        """The table that the result was computed from. The trail records the download."""
         return views.inputs_response(request, self.collection, pk)

@@ -1,6 +1,5 @@
 """A study's archives. Nothing is reachable while it is blinded."""
 
-
 from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404

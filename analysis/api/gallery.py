@@ -4,22 +4,20 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
 from analysis.gallery.attributes import by_attribute
 from analysis.gallery.dossiers import dossier
-from analysis.gallery.selection import KINDS, Choice, Stored
-from analysis.models import Analysis
-from studies.models import Study
-from studies.views.access import study_for
+from analysis.gallery.selection import KINDS, Choice
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Listing
+from studies.api.access import InStudy
 
 
-class GalleryChoiceSerializer(serializers.Serializer[Any]):
+class GalleryChoiceSerializer(Sent):
     kind = serializers.ChoiceField(list(KINDS), required=False)
     model = serializers.CharField(required=False, help_text="By default the study's own, AI.")
     arm = serializers.CharField(required=False, help_text="unaided (the default) or aided.")
@@ -75,24 +73,21 @@ class GalleryCaseSerializer(serializers.Serializer[Any]):
     models = serializers.ListField(child=serializers.DictField())
 
 
-def _opened(request: Any, slug: str) -> tuple[Study, Analysis, Stored]:
-    study = study_for(request, slug)
-    require_gallery(study, request.user)
-    return study, *stored_gallery(study)
+class _InGallery(InStudy):
+    def find(self) -> None:
+        super().find()
+        require_gallery(self.study, self.user)
+        self.analysis, self.stored = stored_gallery(self.study)
+
+    def choice(self) -> Choice:
+        return selection.choose(self.stored, **self.asked(GalleryChoiceSerializer))
 
 
-def _choice(request: Request, stored: Stored) -> Choice:
-    asked = GalleryChoiceSerializer(data=request.query_params)
-    asked.is_valid(raise_exception=True)
-    return selection.choose(stored, **asked.validated_data)
-
-
-class Gallery(APIView):
+class Gallery(_InGallery):
     @extend_schema(parameters=[GalleryChoiceSerializer], responses=GallerySerializer)
     def get(self, request: Request, slug: str) -> Response:
         """How many cases each side alone caught or recalled, in all and by attribute."""
-        _, analysis, stored = _opened(request, slug)
-        choice = _choice(request, stored)
+        analysis, stored, choice = self.analysis, self.stored, self.choice()
         summary = {
             **stored,
             "analysis": analysis.pk,
@@ -106,20 +101,18 @@ class Gallery(APIView):
 
 
 @extend_schema(parameters=[GalleryChoiceSerializer])
-class GalleryCases(ListAPIView[Any]):
+class GalleryCases(_InGallery, Listing):
     """The cases of one kind, the starkest disagreement first."""
 
     serializer_class = GalleryEntrySerializer
 
     def get_queryset(self) -> Any:
-        *_, stored = _opened(self.request, self.kwargs["slug"])
-        return selection.listed(stored, _choice(self.request, stored))
+        return selection.listed(self.stored, self.choice())
 
 
-class GalleryCase(GenericAPIView[Any]):
+class GalleryCase(_InGallery):
     serializer_class = GalleryCaseSerializer
 
     def get(self, request: Request, slug: str, code: str) -> Response:
         """A case's images, truth, reads and AI results. Boxes are in stored pixels."""
-        study, _, stored = _opened(request, slug)
-        return Response(self.get_serializer(dossier(study, code, stored)).data)
+        return self.answer(dossier(self.study, code, self.stored))

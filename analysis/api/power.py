@@ -6,7 +6,6 @@ from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from analysis.figures.canvas import TYPES
 from analysis.power.answer import answer
@@ -14,7 +13,7 @@ from analysis.power.figure import power_curve
 from analysis.power.question import Pilot, Question, pilot_of
 from readerstudy.accounts.permissions import require_manager
 from readerstudy.api.shapes import serializer_of
-from readerstudy.api.views import Download
+from readerstudy.api.views import Download, Endpoint, checked
 
 PowerQuestionSerializer = serializer_of(Question, "PowerQuestionSerializer")
 
@@ -43,13 +42,11 @@ class PowerAnswerSerializer(serializers.Serializer[Any]):
 def _asked(request: Any) -> tuple[Question, Pilot | None]:
     require_manager(request.user)
     given = {k: value for k, value in request.query_params.items() if value and k != "theme"}
-    asked = PowerQuestionSerializer(data=given)
-    asked.is_valid(raise_exception=True)
-    question = Question(**asked.validated_data)
+    question = Question(**checked(PowerQuestionSerializer, given))
     return question, pilot_of(question, request.user)
 
 
-class Power(APIView):
+class Power(Endpoint):
     @extend_schema(parameters=[PowerQuestionSerializer], responses=PowerAnswerSerializer)
     def get(self, request: Any) -> Response:
         """The cases that reach a target power, with power curves and a table of sizes."""

@@ -8,22 +8,20 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import actions, views
-from analysis.access import results_of
+from analysis.api.access import InResults
 from analysis.exploring.forms import FAILURES, MAX_SEED
 from analysis.figures.canvas import TYPES
 from analysis.findings.exploring import Options
 from analysis.models import Analysis, Exploration, Explored
-from readerstudy.accounts.models import User
 from readerstudy.accounts.permissions import Permission, require
-from readerstudy.api.views import Download
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Download, Listing
 from readerstudy.jobs.api import JobSerializer
 from readerstudy.stats import FIXED, METHODS
-from studies.models import Study
 from studies.plan import ENDPOINTS, Plan
 
 
@@ -70,7 +68,7 @@ class ExplorationSerializer(ExplorationSummarySerializer):
         fields = [*ExplorationSummarySerializer.Meta.fields, "job", "outcome"]
 
 
-class QuestionSerializer(serializers.Serializer[Any]):
+class QuestionSerializer(Sent):
     """Whatever is left out is as planned."""
 
     primary = serializers.ChoiceField(list(ENDPOINTS), required=False)
@@ -95,24 +93,8 @@ class QuestionSerializer(serializers.Serializer[Any]):
     resample = serializers.BooleanField(required=False)
     seed = serializers.IntegerField(required=False, min_value=0, max_value=MAX_SEED)
 
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        # A misspelt option would silently give the planned analysis.
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
-            raise serializers.ValidationError({unknown[0]: "There is no such option."})
-        return attrs
 
-
-class StudyView(GenericAPIView[Any]):
-    @property
-    def study(self) -> Study:
-        return results_of(cast(Any, self.request), self.kwargs["slug"])
-
-    @property
-    def user(self) -> User:
-        return cast(User, self.request.user)
-
-
-class Analyses(StudyView, ListAPIView[Analysis]):
+class Analyses(InResults, Listing):
     """The study's planned analyses, newest first."""
 
     serializer_class = AnalysisSummarySerializer
@@ -122,18 +104,20 @@ class Analyses(StudyView, ListAPIView[Analysis]):
 
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
+        """Start the planned analysis."""
         job = actions.start_analysis(study=self.study, by=self.user)
         return Response(JobSerializer(job).data, status=202)
 
 
-class OneAnalysis(StudyView):
+class OneAnalysis(InResults):
     serializer_class = AnalysisSerializer
 
     def get(self, request: Request, slug: str, pk: int) -> Response:
+        """One analysis, with its results and curves."""
         return Response(AnalysisSerializer(get_object_or_404(self.study.analyses, pk=pk)).data)
 
 
-class Explorations(StudyView, ListAPIView[Exploration]):
+class Explorations(InResults, Listing):
     """The study's exploratory analyses, newest first."""
 
     serializer_class = ExplorationSummarySerializer
@@ -143,10 +127,10 @@ class Explorations(StudyView, ListAPIView[Exploration]):
 
     @extend_schema(request=QuestionSerializer, responses={202: ExplorationSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        study, sent = self.study, QuestionSerializer(data=request.data)
+        """Start an exploratory analysis."""
+        study = self.study
         require(self.user, Permission.CONCLUDE_STUDY, study.scope)
-        sent.is_valid(raise_exception=True)
-        given = dict(sent.validated_data)
+        given = self.sent(QuestionSerializer)
         plan = {name: given.pop(name, one) for name, one in asdict(Plan(**study.plan)).items()}
         seed = given.pop("seed", None)
         options = Options(plan, **given)
@@ -154,10 +138,11 @@ class Explorations(StudyView, ListAPIView[Exploration]):
         return Response(ExplorationSerializer(asked).data, status=202)
 
 
-class OneExploration(StudyView):
+class OneExploration(InResults):
     serializer_class = ExplorationSerializer
 
     def get(self, request: Request, slug: str, pk: int) -> Response:
+        """One exploration. `outcome` is null until its job is done."""
         asked = get_object_or_404(self.study.explorations, pk=pk)
         return Response(ExplorationSerializer(asked).data)
 
@@ -173,4 +158,5 @@ class AnalysisFigure(Download):
 class AnalysisReport(Download):
     @extend_schema(responses={(200, "application/pdf"): bytes})
     def get(self, request: Request, slug: str, pk: int) -> HttpResponseBase:
+        """The report, as a PDF."""
         return views.report(cast(Any, request), slug, pk)

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
@@ -15,13 +15,13 @@ from analysis.models import TableAnalysis, UploadedTable
 from analysis.table_analysis import Options
 from analysis.upload import actions, views
 from readerstudy.accounts.permissions import require_manager
-from readerstudy.api.shapes import serializer_of
-from readerstudy.api.views import Download
+from readerstudy.api.shapes import Sent, serializer_of
+from readerstudy.api.views import Detail, Download, Endpoint, Listing, checked, done
 
 TableOptionsSerializer = serializer_of(Options, "TableOptionsSerializer")
 
 
-class TableUploadSerializer(serializers.Serializer[Any]):
+class TableUploadSerializer(Sent):
     file = serializers.FileField()
     options = serializers.JSONField(required=False, help_text="TableOptions, as JSON.")
 
@@ -58,21 +58,19 @@ class TableResultSerializer(TableAnalysisSerializer):
 
 
 def _options(given: Any) -> Options:
-    asked = TableOptionsSerializer(data=given)
-    asked.is_valid(raise_exception=True)
-    return Options(**asked.validated_data)
+    return Options(**checked(TableOptionsSerializer, given))
 
 
-class _OwnTables(generics.GenericAPIView[UploadedTable]):
-    request: Any
-    queryset = UploadedTable.objects.none()
+class _OwnTables(Endpoint):
     serializer_class = UploadedTableSerializer
 
     def get_queryset(self) -> QuerySet[UploadedTable]:
-        return actions.tables_of(self.request.user).order_by("-pk")
+        return actions.tables_of(self.user).order_by("-pk")
 
 
-class Tables(_OwnTables, generics.ListAPIView[UploadedTable]):
+class Tables(_OwnTables, Listing):
+    """The tables that you uploaded, newest first."""
+
     # Room for the options, and for the table's own, clearer refusal.
     max_bytes = 2 * actions.MAX_BYTES
     parser_classes = [MultiPartParser]
@@ -81,28 +79,31 @@ class Tables(_OwnTables, generics.ListAPIView[UploadedTable]):
     def post(self, request: Any) -> Response:
         """Upload a table of reads, and start its first analysis."""
         require_manager(request.user)
-        sent = TableUploadSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        file, options = sent.validated_data["file"], sent.validated_data.get("options", {})
+        sent = self.sent(TableUploadSerializer)
+        file, options = sent["file"], sent.get("options", {})
         analysis = actions.upload_table(file=file, options=_options(options), by=request.user)
         return Response(TableAnalysisSerializer(analysis).data, 202)
 
 
-class Table(_OwnTables, generics.RetrieveDestroyAPIView[UploadedTable]):
-    def perform_destroy(self, instance: UploadedTable) -> None:
-        actions.delete_table(table=instance, by=self.request.user)
+class Table(_OwnTables, Detail):
+    """One of your tables."""
+
+    def delete(self, request: Any, pk: int) -> Response:
+        """Delete the table and its analyses."""
+        actions.delete_table(table=self.get_object(), by=self.user)
+        return done()
 
 
-class TableAnalyses(generics.ListAPIView[TableAnalysis]):
-    request: Any
-    queryset = TableAnalysis.objects.none()
+class TableAnalyses(Listing):
+    """A table's analyses, newest first."""
+
     serializer_class = TableAnalysisSerializer
 
     def _table(self) -> UploadedTable:
-        return get_object_or_404(actions.tables_of(self.request.user), pk=self.kwargs["pk"])
+        return get_object_or_404(actions.tables_of(self.user), pk=self.kwargs["pk"])
 
     def get_queryset(self) -> QuerySet[TableAnalysis]:
-        return actions.analyses_of(self.request.user).filter(table=self._table()).order_by("-pk")
+        return actions.analyses_of(self.user).filter(table=self._table()).order_by("-pk")
 
     @extend_schema(request=TableOptionsSerializer, responses={202: TableAnalysisSerializer})
     def post(self, request: Any, pk: int) -> Response:
@@ -112,16 +113,18 @@ class TableAnalyses(generics.ListAPIView[TableAnalysis]):
         return Response(TableAnalysisSerializer(analysis).data, 202)
 
 
-class OneTableAnalysis(generics.RetrieveDestroyAPIView[TableAnalysis]):
-    request: Any
-    queryset = TableAnalysis.objects.none()
+class OneTableAnalysis(Detail):
+    """One analysis of a table, with its result."""
+
     serializer_class = TableResultSerializer
 
     def get_queryset(self) -> QuerySet[TableAnalysis]:
-        return actions.analyses_of(self.request.user)
+        return actions.analyses_of(self.user)
 
-    def perform_destroy(self, instance: TableAnalysis) -> None:
-        actions.delete_table_analysis(analysis=instance, by=self.request.user)
+    def delete(self, request: Any, pk: int) -> Response:
+        """Delete the analysis."""
+        actions.delete_table_analysis(analysis=self.get_object(), by=self.user)
+        return done()
 
 
 class TableFigure(Download):

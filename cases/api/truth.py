@@ -4,7 +4,6 @@ from typing import Any, cast
 
 from django.db.models import Count, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -18,7 +17,7 @@ from cases.truth.eligibility import default_split
 from cases.truth.summary import truth_summary
 from cases.views import cohorts as pages
 from readerstudy.api.shapes import Sent, counts, of_form
-from readerstudy.api.views import Download, Listing, done
+from readerstudy.api.views import Detail, Download, Listing, done
 from readerstudy.errors import RefusedError
 
 Windows = of_form(forms.WindowForm, "Windows")
@@ -149,10 +148,8 @@ class Cohorts(_Cohorts, Listing):
         return self.answer(made, 201)
 
 
-class OneCohort(_Cohorts):
-    def get(self, request: Request, slug: str, pk: int) -> Response:
-        """One cohort's weights and flow."""
-        return self.answer(get_object_or_404(self.get_queryset(), pk=pk))
+class OneCohort(_Cohorts, Detail):
+    """One cohort's weights and flow."""
 
 
 class CohortCases(Download):

@@ -15,7 +15,7 @@ from readerstudy.accounts.identity import locked_out_names
 from readerstudy.accounts.models import Grant, Role, Scope, Token, User
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.api.shapes import Sent, of_form
-from readerstudy.api.views import Endpoint, InScope, Listing, Reason, done
+from readerstudy.api.views import Detail, Endpoint, InScope, Listing, Reason, done
 from readerstudy.pages import ReasonForm
 
 
@@ -129,10 +129,8 @@ class People(_People, Listing):
         return invitation(request, *invitations.invite(**self.sent(Invite), by=self.user))
 
 
-class Person(_People):
-    def get(self, request: Request, pk: int) -> Response:
-        """One account."""
-        return self.answer(self.get_object())
+class Person(_People, Detail):
+    """One account."""
 
 
 class NewLink(_People):

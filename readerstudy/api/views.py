@@ -41,18 +41,18 @@ class Endpoint(GenericAPIView[Any]):
 
     def sent(self, shape: type[Serializer[Any]]) -> Any:
         """The request's body, checked."""
-        return _checked(shape, self.request.data)
+        return checked(shape, self.request.data)
 
     def asked(self, shape: type[Serializer[Any]]) -> Any:
         """The request's query, checked."""
         query = self.request.query_params.dict()
-        return _checked(shape, {k: v for k, v in query.items() if k not in ("page", "page_size")})
+        return checked(shape, {k: v for k, v in query.items() if k not in ("page", "page_size")})
 
     def answer(self, shown: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(shown).data, status)
 
 
-def _checked(shape: type[Serializer[Any]], data: Any) -> Any:
+def checked(shape: type[Serializer[Any]], data: Any) -> Any:
     serializer = shape(data=data)
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data
@@ -63,6 +63,13 @@ class Listing(ListModelMixin, Endpoint):
 
     def get(self, request: Request, **_: Any) -> Response:
         return self.list(request)
+
+
+class Detail(Endpoint):
+    """Answers GET with the one of `get_queryset` that `pk` names."""
+
+    def get(self, request: Request, **_: Any) -> Response:
+        return self.answer(self.get_object())
 
 
 class Download(Endpoint):

@@ -6,11 +6,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
-from scoring.api.points import MAX_ID, InCollection
+from cases.api.access import InCollection
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Listing, done
+from scoring.api.points import MAX_ID
 from scoring.imported import actions
 from scoring.imported.columns import FIELDS
 from scoring.imported.forms import columns_of
@@ -20,7 +23,7 @@ from scoring.imported.statements import Line
 from scoring.models import ResultFile, ResultImport
 
 
-class ResultColumnSerializer(serializers.Serializer[Any]):
+class ResultColumnSerializer(Sent):
     key = serializers.CharField()
     header = serializers.CharField()
     field = serializers.CharField()
@@ -50,11 +53,11 @@ class ResultImportSerializer(serializers.ModelSerializer[ResultImport]):
         )
 
 
-class ResultUploadSerializer(serializers.Serializer[Any]):
+class ResultUploadSerializer(Sent):
     file = serializers.FileField(max_length=1000)
 
 
-class TableColumnsSerializer(serializers.Serializer[Any]):
+class TableColumnsSerializer(Sent):
     table = serializers.IntegerField(min_value=1, max_value=MAX_ID, help_text="The file's id.")
     columns = serializers.DictField(
         child=serializers.ChoiceField(list(FIELDS), allow_blank=True),
@@ -62,7 +65,11 @@ class TableColumnsSerializer(serializers.Serializer[Any]):
     )
 
 
-class ResultReadingSerializer(serializers.Serializer[Any]):
+class RemovalSerializer(Sent):
+    table = serializers.IntegerField(allow_null=True, min_value=1, help_text="Null: the reports.")
+
+
+class ResultReadingSerializer(Sent):
     combine = serializers.ChoiceField(list(RULES), default="max")
     lowest = serializers.FloatField(allow_null=True, default=None)
     highest = serializers.FloatField(allow_null=True, default=None)
@@ -73,7 +80,7 @@ class ResultReadingSerializer(serializers.Serializer[Any]):
     tables = TableColumnsSerializer(many=True, default=list)
 
 
-class ResultLabelSerializer(serializers.Serializer[Any]):
+class ResultLabelSerializer(Sent):
     seen = serializers.CharField(help_text="The preview's `summary.sha256`.")
     vendor = serializers.CharField(max_length=MAX_TEXT)
     version = serializers.CharField(max_length=MAX_TEXT)
@@ -89,32 +96,26 @@ class ResultLineSerializer(serializers.Serializer[Line]):
     cause = serializers.CharField()
 
 
-def _valid(serializer: type[serializers.Serializer[Any]], request: Any) -> dict[str, Any]:
-    sent = serializer(data=request.data)
-    sent.is_valid(raise_exception=True)
-    return dict(sent.validated_data)
-
-
 class _OfImport(InCollection):
+    serializer_class: Any = ResultImportSerializer
     batch: ResultImport
 
-    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.batch = get_object_or_404(self.collection.result_imports, pk=kwargs["pk"])
-
-    def answer(self, status: int = 200) -> Response:
-        return Response(ResultImportSerializer(self.batch).data, status)
+    def find(self) -> None:
+        super().find()
+        self.batch = get_object_or_404(self.collection.result_imports, pk=self.kwargs["pk"])
 
 
-class Imports(InCollection, generics.ListAPIView[ResultImport]):
+class Imports(InCollection, Listing):
+    """The imports of a vendor's results, newest first."""
+
     serializer_class = ResultImportSerializer
-    queryset = ResultImport.objects.none()
 
     def get_queryset(self) -> QuerySet[ResultImport]:
         return self.collection.result_imports.select_related("job").order_by("-pk")
 
     @extend_schema(request=None, responses={201: ResultImportSerializer})
     def post(self, request: Any, slug: str) -> Response:
+        """Open an import of results."""
         batch = actions.open_results(collection=self.collection, by=request.user)
         return Response(ResultImportSerializer(batch).data, 201)
 
@@ -122,18 +123,20 @@ class Imports(InCollection, generics.ListAPIView[ResultImport]):
 class Import(_OfImport):
     @extend_schema(responses=ResultImportSerializer)
     def get(self, request: Any, slug: str, pk: int) -> Response:
-        return self.answer()
+        """An import's state, and its preview."""
+        return self.answer(self.batch)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Any, slug: str, pk: int) -> Response:
         """Discard an import that is not finished."""
         actions.discard_results(batch=self.batch, by=request.user)
-        return Response(status=204)
+        return done()
 
 
-class Files(_OfImport, generics.ListAPIView[ResultFile]):
+class Files(_OfImport, Listing):
+    """The import's tables and reports."""
+
     serializer_class = ResultFileSerializer
-    queryset = ResultFile.objects.none()
     max_bytes = actions.MAX_UPLOAD_BYTES + 2**20
     parser_classes = (MultiPartParser,)
 
@@ -143,43 +146,51 @@ class Files(_OfImport, generics.ListAPIView[ResultFile]):
     @extend_schema(request=ResultUploadSerializer, responses={201: ResultFileSerializer})
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Add a table, a report or a zip of reports."""
-        sent = _valid(ResultUploadSerializer, request)["file"]
+        sent = self.sent(ResultUploadSerializer)["file"]
         file = actions.add_upload(
             batch=self.batch, name=sent.name, size=sent.size, pieces=sent.chunks(), by=request.user
         )
         return Response(ResultFileSerializer(file).data, 201)
 
 
+class RemoveFiles(_OfImport):
+    @extend_schema(request=RemovalSerializer, responses={204: None})
+    def post(self, request: Any, slug: str, pk: int) -> Response:
+        """Take out one table, or all the reports."""
+        actions.remove_files(batch=self.batch, **self.sent(RemovalSerializer), by=request.user)
+        return done()
+
+
 class Preview(_OfImport):
     @extend_schema(request=ResultReadingSerializer, responses={202: ResultImportSerializer})
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Start the job that reads and joins the files. It stores no score."""
-        sent = _valid(ResultReadingSerializer, request)
+        sent = self.sent(ResultReadingSerializer)
         columns = {table["table"]: table["columns"] for table in sent.pop("tables")}
         reading = Reading(**sent)
         actions.preview_results(batch=self.batch, reading=reading, columns=columns, by=request.user)
-        return self.answer(202)
+        return self.answer(self.batch, 202)
 
 
 class Confirm(_OfImport):
     @extend_schema(request=ResultLabelSerializer, responses={202: ResultImportSerializer})
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Start the job that stores the previewed scores and then starts the collection's run."""
-        sent = _valid(ResultLabelSerializer, request)
+        sent = self.sent(ResultLabelSerializer)
         seen = sent.pop("seen")
         actions.confirm_results(
             batch=self.batch, seen=seen, label=Label.of(**sent), by=request.user
         )
-        return self.answer(202)
+        return self.answer(self.batch, 202)
 
 
 @extend_schema(parameters=[OpenApiParameter("list", enum=Kind.values, default="unmatched")])
-class List(_OfImport, generics.ListAPIView[Any]):
+class List(_OfImport, Listing):
     """Unmatched rows and reports, unscored cases, or remarks."""
 
     serializer_class = ResultLineSerializer
 
-    def get_queryset(self) -> Sequence[Line]:  # type: ignore[override]
+    def get_queryset(self) -> Sequence[Line]:
         if (kind := self.request.query_params.get("list", "unmatched")) not in Kind.values:
             raise serializers.ValidationError({"list": f"Use one of {', '.join(Kind.values)}."})
         return Lines(self.batch, kind)

@@ -5,12 +5,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from cases.api.access import InCollection
 from cases.models import ClinicalRead, Collection, Split
-from cases.views.access import collection_for
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Detail, Listing
 from scoring.models import OperatingPoint
 from scoring.points import actions
 from scoring.points.aims import AIMS, DEFAULT_MARGIN, MAX_BASIS
@@ -31,7 +32,7 @@ class PointSerializer(serializers.ModelSerializer[OperatingPoint]):
         )
 
 
-class RunAndCasesSerializer(serializers.Serializer[Any]):
+class RunAndCasesSerializer(Sent):
     run = serializers.IntegerField(min_value=1, max_value=MAX_ID)
     cohort = serializers.IntegerField(
         min_value=1,
@@ -42,15 +43,15 @@ class RunAndCasesSerializer(serializers.Serializer[Any]):
     )
     margin = serializers.FloatField(default=DEFAULT_MARGIN, help_text="0.05 is 5 points.")
 
-    def arguments(self, collection: Collection, split: str) -> dict[str, Any]:
-        self.is_valid(raise_exception=True)
-        sent = dict(self.validated_data)
-        sent["run"] = get_object_or_404(collection.scope.scoring_runs, pk=sent["run"])
-        if "cohort" not in sent:
-            sent["cohort"] = weighted_cohort(collection, split)
-        elif sent["cohort"]:
-            sent["cohort"] = get_object_or_404(collection.cohorts, pk=sent["cohort"])
-        return sent
+
+def with_run_and_cases(sent: dict[str, Any], collection: Collection, split: str) -> dict[str, Any]:
+    """With rows in place of the ids of a `RunAndCasesSerializer`."""
+    sent["run"] = get_object_or_404(collection.scope.scoring_runs, pk=sent["run"])
+    if "cohort" not in sent:
+        sent["cohort"] = weighted_cohort(collection, split)
+    elif sent["cohort"]:
+        sent["cohort"] = get_object_or_404(collection.cohorts, pk=sent["cohort"])
+    return sent
 
 
 def _benchmark() -> serializers.ChoiceField:
@@ -64,7 +65,7 @@ class ChoosePointSerializer(RunAndCasesSerializer):
     without_sampled = serializers.BooleanField(default=False)
 
 
-class FixedPointSerializer(serializers.Serializer[Any]):
+class FixedPointSerializer(Sent):
     scorer = serializers.CharField(max_length=100)
     threshold = serializers.FloatField()
     basis = serializers.CharField(max_length=MAX_BASIS)
@@ -72,44 +73,34 @@ class FixedPointSerializer(serializers.Serializer[Any]):
     rule_out = serializers.BooleanField(default=False)
 
 
-class InCollection(APIView):
-    """Only for those who may see the collection's truth."""
-
-    collection: Collection
-
-    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.collection = collection_for(request, kwargs["slug"])
-
-
-class _Points(InCollection, generics.GenericAPIView[OperatingPoint]):
+class _Points(InCollection):
     serializer_class = PointSerializer
-    queryset = OperatingPoint.objects.none()
 
     def get_queryset(self) -> QuerySet[OperatingPoint]:
         return self.collection.operating_points.defer("women").order_by("-pk")
 
 
-class Points(_Points, generics.ListAPIView[OperatingPoint]):
+class Points(_Points, Listing):
+    """The operating points, newest first."""
+
     @extend_schema(request=ChoosePointSerializer, responses={201: PointSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Choose a point on the validation split."""
-        sent = ChoosePointSerializer(data=request.data).arguments(self.collection, Split.VALIDATION)
+        sent = with_run_and_cases(
+            self.sent(ChoosePointSerializer), self.collection, Split.VALIDATION
+        )
         point = actions.choose_point(collection=self.collection, **sent, by=request.user)
         return Response(PointSerializer(point).data, 201)
 
 
-class Point(_Points, generics.RetrieveAPIView[OperatingPoint]):
-    pass
+class Point(_Points, Detail):
+    """One operating point."""
 
 
 class FixedPoints(InCollection):
     @extend_schema(request=FixedPointSerializer, responses={201: PointSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Record a threshold that was fixed elsewhere."""
-        sent = FixedPointSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        point = actions.fix_point(
-            collection=self.collection, **sent.validated_data, by=request.user
-        )
+        sent = self.sent(FixedPointSerializer)
+        point = actions.fix_point(collection=self.collection, **sent, by=request.user)
         return Response(PointSerializer(point).data, 201)

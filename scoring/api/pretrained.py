@@ -5,8 +5,8 @@ from typing import Any
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from readerstudy.api.views import Endpoint
 from readerstudy.jobs.models import Job
 from scoring.pretrained import actions
 from scoring.pretrained.state import state_for
@@ -38,13 +38,14 @@ def _state(request: Any, status: int = 200) -> Response:
     return Response(MammoscreenSerializer(state_for(request.user)).data, status)
 
 
-class Mammoscreen(APIView):
+class Mammoscreen(Endpoint):
     @extend_schema(responses=MammoscreenSerializer)
     def get(self, request: Any) -> Response:
+        """Whether mammoscreen is ready, and its weights."""
         return _state(request)
 
 
-class Download(APIView):
+class FromHub(Endpoint):
     @extend_schema(request=None, responses={202: MammoscreenSerializer})
     def post(self, request: Any) -> Response:
         """Start to download the weights from the hub."""
@@ -58,7 +59,7 @@ class Download(APIView):
         return _state(request)
 
 
-class FromFolder(APIView):
+class FromFolder(Endpoint):
     @extend_schema(request=None, responses=MammoscreenSerializer)
     def post(self, request: Any) -> Response:
         """Register the weights in READERSTUDY_WEIGHTS_FOLDER."""

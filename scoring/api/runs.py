@@ -6,12 +6,12 @@ from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.generics import ListAPIView
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from cases.api.access import InCollection
 from cases.models import Split
-from cases.views.access import collection_for
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Download, Endpoint, Listing
 from readerstudy.jobs.api import JobSerializer
 from scoring import summary
 from scoring.access import Sight, run_for
@@ -46,7 +46,7 @@ class ScoringRunSerializer(serializers.Serializer[Any]):
         return super().to_representation(summary.of_run(instance))
 
 
-class NewRunSerializer(serializers.Serializer[Any]):
+class NewRunSerializer(Sent):
     scorer = serializers.CharField(max_length=100)
     splits = serializers.ListField(child=serializers.ChoiceField(Split.values), required=False)
 
@@ -69,36 +69,33 @@ class RunLogSerializer(serializers.ModelSerializer[RunLog]):
         fields = ("text",)
 
 
-class CollectionRuns(ListAPIView[ScoringRun]):
+class CollectionRuns(InCollection, Listing):
     """The collection's runs, newest first."""
 
     serializer_class = ScoringRunSerializer
 
     def get_queryset(self) -> Any:
-        request: Any = self.request
-        scope = collection_for(request, self.kwargs["slug"]).scope
-        return scope.scoring_runs.defer("inputs").order_by("-pk")
+        return self.collection.scope.scoring_runs.defer("inputs").order_by("-pk")
 
     @extend_schema(request=NewRunSerializer, responses={201: ScoringRunSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Queue a run over all cases, or over some splits."""
-        collection, asked = collection_for(request, slug), NewRunSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        run = score_collection(collection=collection, **asked.validated_data, by=request.user)
+        run = score_collection(
+            collection=self.collection, **self.sent(NewRunSerializer), by=self.user
+        )
         return Response(ScoringRunSerializer(run).data, 201)
 
 
-class Run(APIView):
+class Run(Endpoint):
     @extend_schema(responses=ScoringRunSerializer)
     def get(self, request: Any, pk: int) -> Response:
         """A run of a collection or a study, with its progress."""
         return Response(ScoringRunSerializer(run_for(request.user, pk)).data)
 
 
-class _OfRun(ListAPIView[Any]):
+class _OfRun(Listing):
     def sight(self) -> Sight:
-        request: Any = self.request
-        return Sight.of(run_for(request.user, self.kwargs["pk"]), request.user)
+        return Sight.of(run_for(self.user, self.kwargs["pk"]), self.user)
 
 
 class Scores(_OfRun):
@@ -139,7 +136,7 @@ class Log(_OfRun):
         return sight.run.logs.order_by("-pk")
 
 
-class ScoresCsv(APIView):
+class ScoresCsv(Download):
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
     def get(self, request: Any, pk: int) -> StreamingHttpResponse:
         """All scores of a collection's finished run."""

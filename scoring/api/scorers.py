@@ -4,13 +4,13 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.generics import ListAPIView
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from cases.api.access import InCollection
 from cases.models import Collection
 from cases.sources import MAX_LENGTH, MAX_NAMES, declare_sources, suggested
-from cases.views.access import collection_for
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Listing
 from scoring import summary
 from scoring.access import offers_seen_by
 
@@ -30,7 +30,7 @@ class ScorerSerializer(serializers.Serializer[Any]):
     url = serializers.CharField(help_text="Its own page, if it has one.")
 
 
-class SourcesSerializer(serializers.Serializer[Any]):
+class SourcesSerializer(Sent):
     sources = serializers.ListField(
         child=serializers.CharField(max_length=MAX_LENGTH), max_length=MAX_NAMES
     )
@@ -44,29 +44,26 @@ class SourcesSerializer(serializers.Serializer[Any]):
     )
 
 
-class Scorers(ListAPIView[Any]):
+class Scorers(Listing):
     """Every scorer that you may see."""
 
     serializer_class = ScorerSerializer
 
     def get_queryset(self) -> Any:
-        request: Any = self.request
-        return [summary.of_offer(*named) for named in offers_seen_by(request.user).items()]
+        return [summary.of_offer(*named) for named in offers_seen_by(self.user).items()]
 
 
-class Sources(APIView):
+class Sources(InCollection):
     @extend_schema(responses=SourcesSerializer)
     def get(self, request: Any, slug: str) -> Response:
         """The public sets that the collection's images come from."""
-        return _sources(collection_for(request, slug))
+        return _sources(self.collection)
 
     @extend_schema(request=SourcesSerializer, responses=SourcesSerializer)
     def post(self, request: Any, slug: str) -> Response:
         """Replace the list."""
-        collection, asked = collection_for(request, slug), SourcesSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        declare_sources(collection=collection, **asked.validated_data, by=request.user)
-        return _sources(collection)
+        declare_sources(collection=self.collection, **self.sent(SourcesSerializer), by=self.user)
+        return _sources(self.collection)
 
 
 def _sources(collection: Collection) -> Response:

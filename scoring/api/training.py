@@ -6,12 +6,12 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
-from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from cases.models import Collection
-from cases.views.access import collection_for
+from cases.api.access import InCollection
+from readerstudy.api.shapes import Sent
+from readerstudy.api.views import Listing
 from readerstudy.jobs.actions import cancel_job, resume_job
 from scoring.models import TrainedModel, Training, TrainingEpoch
 from scoring.networks.ensemble.imagenet import BACKBONES
@@ -20,7 +20,7 @@ from scoring.training import card
 from scoring.training.actions import MAX_NAME, start_training
 
 
-class NewTrainingSerializer(serializers.Serializer[Any]):
+class NewTrainingSerializer(Sent):
     name = serializers.CharField(max_length=MAX_NAME)
     mode = serializers.ChoiceField(MODES, default=Settings.mode)
     backbone = serializers.ChoiceField(list(BACKBONES), default=Settings.backbone)
@@ -88,28 +88,21 @@ class TrainingDetailSerializer(TrainingSerializer):
         return card.as_text(training) if training.result else None
 
 
-def _collection(request: Any, slug: str) -> Collection:
-    return collection_for(request, slug)
+class Trainings(InCollection, Listing):
+    """The trainings, newest first."""
 
-
-class Trainings(ListAPIView[Training]):
     serializer_class = TrainingSerializer
-    queryset = Training.objects.none()
 
     def get_queryset(self) -> QuerySet[Training]:
-        trainings = _collection(self.request, self.kwargs["slug"]).trainings
-        return trainings.select_related("model").order_by("-pk")
+        return self.collection.trainings.select_related("model").order_by("-pk")
 
     @extend_schema(request=NewTrainingSerializer, responses={201: TrainingDetailSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Start training on the collection's train split."""
-        collection = _collection(request, slug)
-        asked = NewTrainingSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        given = dict(asked.validated_data)
+        given = self.sent(NewTrainingSerializer)
         name, download = given.pop("name"), given.pop("download")
         training = start_training(
-            collection=collection,
+            collection=self.collection,
             name=name,
             settings=Settings(**given),
             download=download,
@@ -118,31 +111,32 @@ class Trainings(ListAPIView[Training]):
         return Response(TrainingDetailSerializer(training).data, status=201)
 
 
-class _OfOne(GenericAPIView[Training]):
+class _OfOne(InCollection):
     serializer_class = TrainingDetailSerializer
 
-    def training(self, slug: str, pk: int) -> Training:
-        return get_object_or_404(_collection(self.request, slug).trainings, pk=pk)
+    def training(self, pk: int) -> Training:
+        return get_object_or_404(self.collection.trainings, pk=pk)
 
 
 class OneTraining(_OfOne):
     def get(self, request: Request, slug: str, pk: int) -> Response:
         """Progress, learning curves and, once it has finished, the model card."""
-        return Response(self.get_serializer(self.training(slug, pk)).data)
+        return self.answer(self.training(pk))
 
 
 class CancelTraining(_OfOne):
     @extend_schema(request=None)
     def post(self, request: Any, slug: str, pk: int) -> Response:
-        training = self.training(slug, pk)
+        """Stop training. The whole epochs are kept."""
+        training = self.training(pk)
         cancel_job(job=training.job, by=request.user)
-        return Response(self.get_serializer(training).data)
+        return self.answer(training)
 
 
 class ResumeTraining(_OfOne):
     @extend_schema(request=None)
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Go on from the last whole epoch."""
-        training = self.training(slug, pk)
+        training = self.training(pk)
         resume_job(job=training.job, by=request.user)
-        return Response(self.get_serializer(training).data)
+        return self.answer(training)

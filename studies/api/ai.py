@@ -6,18 +6,18 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from readerstudy.accounts.permissions import Permission
+from readerstudy.api.shapes import Sent
 from readerstudy.errors import RefusedError
 from scoring.api.runs import ScoringRunSerializer
 from scoring.registry import offers_for
 from studies import ai_rules, ai_state
 from studies.actions import ai as actions
 from studies.ai_state import COMPARED, OWN, UNUSED
+from studies.api.access import InStudy
 from studies.feasibility import study_ai
 from studies.models import Release, Study
-from studies.views.access import study_for
 
 USES = (OWN, COMPARED, UNUSED)
 
@@ -40,7 +40,7 @@ class StudyAiSerializer(serializers.Serializer[Any]):
     runs = StudyRunSerializer(many=True)
 
 
-class AiThresholdSerializer(serializers.Serializer[Any]):
+class AiThresholdSerializer(Sent):
     threshold = serializers.FloatField(required=False, allow_null=True)
     point = serializers.IntegerField(
         required=False, allow_null=True, help_text="An operating point, instead of a threshold."
@@ -58,17 +58,8 @@ class UseRunSerializer(AiThresholdSerializer):
     use = serializers.ChoiceField(USES)
 
 
-class ReleaseAiSerializer(serializers.Serializer[Any]):
+class ReleaseAiSerializer(Sent):
     attachment = serializers.IntegerField(help_text="As read before, so that nothing has changed.")
-
-
-def _asked(request: Any, study: Study, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-    sent = shape(data=request.data)
-    sent.is_valid(raise_exception=True)
-    asked = dict(sent.validated_data)
-    if (pk := asked.get("point")) is not None:
-        asked["point"] = ai_rules.point_numbered(study, request.user, pk)
-    return asked
 
 
 def _state(study: Study, status: int = 200) -> Response:
@@ -88,17 +79,27 @@ def _state(study: Study, status: int = 200) -> Response:
     return Response(StudyAiSerializer(state).data, status)
 
 
-class StudyAi(APIView):
+class _OfAi(InStudy):
+    to_change = Permission.CONCLUDE_STUDY
+
+    def sent(self, shape: type[serializers.Serializer[Any]]) -> Any:
+        asked = super().sent(shape)
+        if (pk := asked.get("point")) is not None:
+            asked["point"] = ai_rules.point_numbered(self.study, self.user, pk)
+        return asked
+
+
+class StudyAi(_OfAi):
     @extend_schema(responses=StudyAiSerializer)
     def get(self, request: Any, slug: str) -> Response:
         """The study's AI and all its runs, without any score."""
-        return _state(study_for(request, slug))
+        return _state(self.study)
 
     @extend_schema(request=ChooseAiSerializer, responses=StudyAiSerializer)
     def post(self, request: Any, slug: str) -> Response:
         """Start a run. On a draft, name the AI that starts when the study opens."""
-        study = study_for(request, slug, Permission.CONCLUDE_STUDY)
-        asked = _asked(request, study, ChooseAiSerializer)
+        study = self.study
+        asked = self.sent(ChooseAiSerializer)
         if study.state == Study.State.DRAFT and not asked["compare"]:
             del asked["compare"]
             actions.choose_ai(study=study, **asked, by=request.user)
@@ -107,15 +108,13 @@ class StudyAi(APIView):
         return _state(study)
 
 
-class UseRun(APIView):
-    @extend_schema(
-        operation_id="studies_ai_use_run", request=UseRunSerializer, responses=StudyAiSerializer
-    )
+class UseRun(_OfAi):
+    @extend_schema(request=UseRunSerializer, responses=StudyAiSerializer)
     def post(self, request: Any, slug: str, pk: int) -> Response:
         """Make a run the study's AI or a compared model, with this threshold; or set it aside."""
-        study = study_for(request, slug, Permission.CONCLUDE_STUDY)
+        study = self.study
         run = get_object_or_404(study.scope.scoring_runs.defer("inputs"), pk=pk)
-        asked = _asked(request, study, UseRunSerializer)
+        asked = self.sent(UseRunSerializer)
         use = asked.pop("use")
         if use != UNUSED:
             action = actions.attach_run if use == OWN else actions.compare_run
@@ -129,11 +128,11 @@ class UseRun(APIView):
         return _state(study)
 
 
-class ReleaseAi(APIView):
+class ReleaseAi(_OfAi):
     @extend_schema(request=ReleaseAiSerializer, responses=StudyAiSerializer)
     def post(self, request: Any, slug: str) -> Response:
         """Freeze the study's AI as the one that aids the readers."""
-        study = study_for(request, slug, Permission.CONCLUDE_STUDY)
-        seen = _asked(request, study, ReleaseAiSerializer)["attachment"]
+        study = self.study
+        seen = self.sent(ReleaseAiSerializer)["attachment"]
         actions.release_ai(study=study, seen=seen, by=request.user)
         return _state(study)

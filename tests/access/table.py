@@ -211,6 +211,7 @@ scoring:imported_lists              LB        -
 api:result_imports                  LB        !LB
 api:result_import                   LB        -
 api:result_files                    LB        =
+api:result_remove                   -         LB
 api:result_preview                  -         LB
 api:result_confirm                  -         LB
 api:result_lines                    LB        -

@@ -9,14 +9,16 @@ from tests.sites import ROOT
 APPS = ("readerstudy", "cases", "scoring", "studies", "analysis")
 WITHOUT = {
     "It is signed, which only a person does.": "lock_study unlock_study unblind_study "
-    "sign_agreement sign_reads",
+    "sign_override sign_agreement sign_reads",
     "It is a reader's, and no token reads.": "start_sitting submit_read amend_read reopen_read "
     "flag_case answer_query",
     "It concerns a credential, which no token may touch.": "change_password change_email "
     "end_sessions switch_on switch_off renew_recovery_codes name_colleagues vouch make_token "
     "revoke_token confirm_identity",
-    "It takes any path on the server, so only the console may.": "start_import",
-    "It is a step of other actions.": "create_study start_job add_grant found_scope",
+    "It takes any path on the server, so it is the console's.": "start_import "
+    "start_or_resume add_path register make_backup restore_backup",
+    "It is a step of other actions.": "create_study start_job add_grant found_scope "
+    "start_run record_masking",
 }
 EXCUSED = {name for names in WITHOUT.values() for name in names.split()}
 
@@ -38,8 +40,8 @@ def actions():
 
 
 def called_by_endpoints():
-    """Uploads come through the two functions that the pages' own endpoints use."""
-    where = r"(/api/|/api\.py$|^cases/views/uploads\.py$)"
+    """Two modules of views hold functions that pages and endpoints share."""
+    where = r"(/api/|/api\.py$|^cases/views/uploads\.py$|^analysis/clinical/views\.py$)"
     return {
         node.id if isinstance(node, ast.Name) else node.attr
         for path, tree in trees().items()
