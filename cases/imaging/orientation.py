@@ -41,9 +41,10 @@ def guess_hanging(pixels: Pixels, greyscale: GreyScale, side: Side, view: View) 
     tissue = find_tissue(pixels, greyscale, above=0.08)
     if not tissue.breast.any():
         return Hanging(basis="pixels")
-    transpose = _stands_on_top_or_bottom(tissue)
-    lean = _lean(tissue.breast.T if transpose else tissue.breast)
-    if abs(lean) < 0.01:
+    breast = _without_padding(tissue)
+    transpose = _stands_on_top_or_bottom(breast)
+    lean = _lean(breast.T if transpose else breast)
+    if abs(lean) < 0.025:
         return Hanging(basis="pixels")
     flip_x = (lean > 0) != (side == "R")
 
@@ -79,10 +80,27 @@ def _lean(mask: Mask) -> float:
     return float(np.average(np.linspace(-0.5, 0.5, mask.shape[1]), weights=mask.sum(axis=0)))
 
 
-def _stands_on_top_or_bottom(tissue: Tissue) -> bool:
-    breast, (rows, columns) = tissue.breast, tissue.rim
-    along_rows = max(breast[rows].sum(), breast[-1 - rows].sum())
-    along_columns = max(breast[:, columns].sum(), breast[:, -1 - columns].sum())
+def _without_padding(tissue: Tissue) -> Mask:
+    """The breast inside the rim, less any air behind its chest wall: a film may be centred."""
+    (rows, columns), (height, width) = tissue.rim, tissue.breast.shape
+    breast = tissue.breast[rows : height - rows, columns : width - columns]
+    for _ in range(2):
+        first, last = np.flatnonzero(breast.any(axis=0))[[0, -1]]
+        if first > 0 and last < breast.shape[1] - 1:
+            # A chest wall is straight, so it is nearly as long at its edge as further in.
+            inset = (last - first) // 16
+            left, right = breast[:, first + inset].sum(), breast[:, last - inset].sum()
+            if max(left, right) > 1.5 * min(left, right):
+                breast = (
+                    breast[:, first + inset :] if left > right else breast[:, : last - inset + 1]
+                )
+        breast = breast.T
+    return breast
+
+
+def _stands_on_top_or_bottom(breast: Mask) -> bool:
+    along_rows = max(breast[0].sum(), breast[-1].sum())
+    along_columns = max(breast[:, 0].sum(), breast[:, -1].sum())
     return bool(along_rows > along_columns and abs(_lean(breast.T)) > abs(_lean(breast)))
 
 

@@ -127,3 +127,11 @@ def test_the_breast_box_holds_all_tissue_and_no_marker_or_film_edge(hanging, vie
 
 def test_the_breast_box_sees_through_noisy_air():
     assert 240 < breast_box(film("L", "CC"), PLAIN).width < 280
+
+
+@pytest.mark.parametrize(("side", "view"), list(product("LR", ["CC", "MLO"])))
+@pytest.mark.parametrize("margins", [(500, 500), (100, 900), (900, 100)])
+def test_a_film_that_was_padded_at_its_sides_is_neither_turned_nor_mirrored(side, view, margins):
+    padded = np.pad(breast(side, view, shape=(600, 400)), ((0, 0), margins))
+    assert guess_hanging(padded, PLAIN, side, view) == Hanging(basis="pixels")
+    assert guess_hanging(padded[:, ::-1], PLAIN, side, view).flip_x
