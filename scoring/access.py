@@ -9,9 +9,8 @@ from django.urls import resolve
 from cases.models import Collection
 from readerstudy.accounts.actors import Actor, Console
 from readerstudy.accounts.models import Scope
-from readerstudy.accounts.navigation import sections
-from readerstudy.accounts.permissions import Permission, permissions_of, require
-from readerstudy.errors import NotAllowedError, RefusedError
+from readerstudy.accounts.permissions import Permission, permissions_of, require, require_manager
+from readerstudy.errors import RefusedError
 from scoring.models import ScoringRun
 from scoring.models.runs import MAY_SCORE
 from scoring.offer import Offer
@@ -28,8 +27,7 @@ def managed_by(by: Actor) -> list[Collection]:
 
 def offers_seen_by(by: Actor) -> dict[str, Offer]:
     """Nothing for someone who only reads, and no offer that is bound to others' collection."""
-    if not isinstance(by, Console) and not sections(by)["manage"]:
-        raise NotAllowedError
+    require_manager(by)
     managed = managed_by(by)
     ours, slugs = {None, *(one.pk for one in managed)}, {None, *(one.scope.slug for one in managed)}
     # A trained model serves the whole site, but its page names its collection and opens only there.

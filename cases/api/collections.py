@@ -30,7 +30,7 @@ class CollectionSerializer(serializers.ModelSerializer[Collection]):
         fields = ("slug", "name", "synthetic", "sizes")
 
     def get_sizes(self, collection: Collection) -> dict[str, int]:
-        return census.sizes(collection)
+        return dict(census.sizes(collection))
 
 
 class Collections(Listing):

@@ -126,7 +126,7 @@ class Exams(InCollection, Listing):
             return []
         return matching(self.collection, chosen.items())
 
-    def paginate_queryset(self, queryset: Any) -> list[Exam]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         return list(_rows([int(pk) for pk in super().paginate_queryset(queryset) or ()]))
 
 

@@ -60,7 +60,7 @@ class CohortSerializer(serializers.ModelSerializer[Cohort]):
 
 class ByOutcome(Sent):
     def get_fields(self) -> dict[str, Any]:
-        limits = {"min_value": forms.LEAST_WEIGHT, "max_value": forms.GREATEST_WEIGHT}
+        limits: Any = {"min_value": forms.LEAST_WEIGHT, "max_value": forms.GREATEST_WEIGHT}
         return {v: serializers.FloatField(required=False, **limits) for v in Outcome.Value.values}
 
 

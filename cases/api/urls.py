@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from cases.api import collections, contexts, corrections, exams, imports, mappings, truth
 
@@ -22,7 +22,7 @@ one_exam = [
     path("images/<int:pk>/mask/", corrections.MaskImage.as_view(), name="mask_image"),
 ]
 
-one_collection = [
+one_collection: list[URLPattern | URLResolver] = [
     path("", collections.OneCollection.as_view(), name="collection"),
     path("erase-links/", collections.EraseLinks.as_view(), name="erase_links"),
     path("imports/", imports.Imports.as_view(), name="imports"),

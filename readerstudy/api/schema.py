@@ -45,9 +45,9 @@ class Schema(AutoSchema):
     def get_tags(self) -> list[str]:
         """The view's app and module, such as `cases: imports`."""
         *app, topic = type(self.view).__module__.removeprefix("readerstudy.").split(".")
-        return [app[0] if topic == "api" else f"{app[0]}: {topic.replace('_', ' ')}"]
+        return [app[0] if topic in ("api", app[0]) else f"{app[0]}: {topic.replace('_', ' ')}"]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """The view's own words, and never those of a base."""
         view = type(self.view)
         method = vars(view).get(self.method.lower())

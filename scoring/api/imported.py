@@ -1,6 +1,5 @@
 """A vendor's results: open an import, add files, preview, confirm."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -190,7 +189,7 @@ class List(_OfImport, Listing):
 
     serializer_class = ResultLineSerializer
 
-    def get_queryset(self) -> Sequence[Line]:
+    def get_queryset(self) -> Any:
         if (kind := self.request.query_params.get("list", "unmatched")) not in Kind.values:
             raise serializers.ValidationError({"list": f"Use one of {', '.join(Kind.values)}."})
         return Lines(self.batch, kind)

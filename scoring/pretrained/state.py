@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from readerstudy.accounts.models import Scope, User
-from readerstudy.accounts.navigation import sections
-from readerstudy.accounts.permissions import permissions_of
+from readerstudy.accounts.permissions import permissions_of, require_manager
 from readerstudy.audit.models import Event
-from readerstudy.errors import NotAllowedError
 from readerstudy.jobs.models import Job
 from scoring.networks.mammoscreen.published import NAME, WEIGHTS, Weights
 from scoring.offer import Offer
@@ -35,8 +33,7 @@ class State:
 
 
 def state_for(user: User) -> State:
-    if not sections(user)["manage"]:
-        raise NotAllowedError
+    require_manager(user)
     may = actions.MAY_REGISTER in permissions_of(user, Scope.site())
     return State(
         offer=offers()[NAME],

@@ -4,12 +4,15 @@ const place = /** @type {HTMLElement} */ (document.getElementById("reference"));
 const swagger = Reflect.get(window, "SwaggerUIBundle");
 
 // The site's own page has the title, and a session needs no token.
-const bare = () => ({ components: { InfoContainer: () => null, AuthorizeBtnContainer: () => null } });
+const bare = () => ({
+  components: { InfoContainer: () => null, AuthorizeBtnContainer: () => null },
+});
 
 swagger({
   domNode: place,
   url: place.dataset.schema,
   plugins: [bare],
+  tagsSorter: "alpha",
   docExpansion: "none",
   defaultModelsExpandDepth: -1,
   // A try on a real study must not change it.

@@ -15,7 +15,7 @@ from readerstudy.errors import RefusedError
 from readerstudy.jobs.api import JobSerializer
 from studies.actions.reminding import remind_reader, set_remind_days
 from studies.api.access import InStudy
-from studies.dashboard import Dashboard, FastRead
+from studies.dashboard import Dashboard
 from studies.models import Study
 from studies.reader_forms import RemindDaysForm
 
@@ -91,7 +91,7 @@ class FastReads(InStudy, Listing):
         self.board = _board(self.study)
         return sorted(self.board.tally.fast, reverse=True)
 
-    def paginate_queryset(self, queryset: Any) -> list[FastRead]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         return self.board.fast_reads(super().paginate_queryset(queryset) or ())
 
 

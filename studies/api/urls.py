@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from studies.api import ai, cases, dashboard, follow_up, protocol, readers, sample, studies
 
@@ -13,7 +13,7 @@ one_reader = [
     path("remind/", dashboard.Remind.as_view(), name="remind"),
 ]
 
-one_study = [
+one_study: list[URLPattern | URLResolver] = [
     path("", studies.OneStudy.as_view(), name="study"),
     path("clone/", studies.CloneStudy.as_view(), name="clone"),
     path("open/", studies.OpenStudy.as_view(), name="open"),

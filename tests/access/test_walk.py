@@ -51,6 +51,7 @@ def test_each_address_serves_exactly_those_in_its_row(world):
 def reached(world, client, names):
     """For each method and address, whether the client is served, and whether that leaves events."""
     world.clients["X"] = client
+    world.settle()
     visits = {(m, name): world.visit("X", m, name) for name in names for m in ("GET", "POST")}
     return {key: (answer, bool(events)) for key, (answer, events) in visits.items()}
 
@@ -97,6 +98,7 @@ def test_after_the_lock_no_address_changes_the_study_for_anyone(world):
     follow_up.close_query(query=world.query, text="Fine", by=cora)
     cast.sign(study, rita)
     cast.lock(study, cora, "Enough")
+    world.settle()
     done = set()
     for name, (_, may_post, _) in TABLE.items():
         for role in may_post & set("ABR"):

@@ -1,5 +1,6 @@
 """A site with a person in each role, and something real and a valid form for each address."""
 
+import time
 from copy import deepcopy
 from functools import cache
 
@@ -124,6 +125,16 @@ class World:
         self.token, _ = cast.token_of(people["M"])
         self.address, self.form = cache(self._address), cache(self._form)
         self.clients = {"X": Client()} | {r: cast.client_of(user) for r, user in people.items()}
+        for role in people:
+            # Or each visit would note its time in the session, only to have that undone.
+            session = self.clients[role].session
+            session["active_at"] = time.time() + 86400
+            session.save()
+        self.settle()
+
+    def settle(self):
+        """Events up to now are the world's own, and no visit's."""
+        self.last_event = Event.objects.latest("pk").pk
 
     def _follow_up(self, study, rita, cora):
         """Rita's case 1 is flagged, 2 is signed and queried, 3 is unsigned, and 4 is due."""
@@ -241,7 +252,7 @@ class World:
 
     def visit(self, role, method, name, study=None):
         """The answer, and the events that it left. Nothing of it is kept."""
-        client, last = self.clients[role], Event.objects.latest("pk").pk
+        client, last = self.clients[role], self.last_event
         address, cookies = self.address(name, role == "W", study), deepcopy(client.cookies)
         with transaction.atomic():
             if method == "GET":
