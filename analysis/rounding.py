@@ -58,3 +58,16 @@ def side_name(modality: str, *, several_arms: bool) -> str:
 def naturally(name: str) -> tuple[int, str]:
     """A sort key under which R2 comes before R10."""
     return len(name), name
+
+
+def label_of(name: str) -> str:
+    """An attribute's or a stratum's name, such as `cancer_type`, as a heading."""
+    return "BI-RADS" if name == "birads" else capital(name.replace("_", " "))
+
+
+def said_once(notes: Iterable[tuple[str, str]]) -> list[str]:
+    """From pairs of a name and its note: each note, after the names of all that have it."""
+    names: dict[str, dict[str, None]] = {}
+    for name, note in notes:
+        names.setdefault(note, {})[name] = None
+    return [f"{'; '.join(of)}: {note}" for note, of in names.items()]

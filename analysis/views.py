@@ -48,6 +48,7 @@ def _page(request: Request, study: Study, analysis: Analysis | None) -> HttpResp
     }
     if analysis:
         context["report"] = outline(vars(analysis), stale=analysis.is_stale())
+        context["anchors"] = [one.anchor for one in context["report"].sections]
         context["earlier"] = analysis != every[0]
     return render(request, "analysis/results.html", context)
 

@@ -61,13 +61,15 @@ def ai_in_use(study: Study) -> str:
     return ai(attached.run.scorer, attached.threshold) if attached and attached.run else "None."
 
 
-def plan(settings: Settings) -> str:
+def plan(settings: Settings, *, hits: bool = True) -> str:
     chosen = Plan(**settings["plan"])
     weights = "weighted to undo the enrichment" if chosen.weighted else "not weighted"
     margin = f", for non-inferiority at a margin of {chosen.margin:g}" if chosen.margin else ""
     text = f"Primary endpoint: {chosen.endpoint.label}{margin}. Cases are {weights}."
     if chosen.prevalence:
         text += f" PPV, NPV and recall rate are for a prevalence of {chosen.prevalence:g}."
+    if not hits:
+        return text
     return (
         f"{text} A hit overlaps a lesion by more than {chosen.iou:g}; "
         f"the AI's best {counted(chosen.ai_marks, 'mark')} in a case count."

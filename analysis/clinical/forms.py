@@ -25,6 +25,7 @@ class ComparisonForm(forms.Form):
     margin = margin_field()
     enriched = forms.NullBooleanField(
         label="Once weighted, the cases are",
+        required=False,
         widget=forms.Select(
             choices=[
                 ("", "Enriched if over 5% are cancers"),

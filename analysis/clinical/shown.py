@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from analysis.clinical import words
 from analysis.clinical.inputs import changed_since
 from analysis.models import ComparisonResult
+from analysis.rounding import label_of
 from readerstudy.stats.operating import percent
 from readerstudy.stats.screening import TESTED
 from readerstudy.stats.sides import RATES
@@ -85,29 +86,39 @@ def rate_lines(comparison: Values) -> list[Values]:
 def window_parts(window: Values) -> Values:
     """The window, with the lines of its tables."""
     double = window["double_reading"]
+    said = [
+        x["comparison"]["notes"] for x in [*window["benchmarks"], double] if x and x["comparison"]
+    ]
+    shared = [note for notes in said[:1] for note in notes if all(note in one for one in said)]
     return window | {
+        # What holds for every comparison stands once, above them.
+        "shared_notes": shared,
         "area": area(window["auc"]),
         "notes": window["auc"]["notes"] if window["auc"] else [],
-        "benchmarks": [_compared(one) for one in window["benchmarks"]],
-        "double_reading": double and _compared(double),
+        "benchmarks": [_compared(one, shared) for one in window["benchmarks"]],
+        "double_reading": double and _compared(double, shared),
         "triage": [_triage(one) for one in window["triage"]],
     }
 
 
-def _compared(part: Values) -> Values:
+def _compared(part: Values, shared_notes: list[str]) -> Values:
     alone = [
         {"who": who, "codes": codes[:LISTED_EXAMS], "more": max(len(codes) - LISTED_EXAMS, 0)}
         for caught in part.get("caught", [])[:1]
         for who, codes in (("AI", caught["ai_only"]), (part["label"], caught["clinic_only"]))
         if codes
     ]
-    return part | {"lines": part["comparison"] and rate_lines(part["comparison"]), "alone": alone}
+    caught = [one | {"label": label_of(one["attribute"] or "")} for one in part.get("caught", [])]
+    lines = part["comparison"] and rate_lines(part["comparison"])
+    notes = part["comparison"]["notes"] if part["comparison"] else []
+    own = [note for note in notes if note not in shared_notes]
+    return part | {"lines": lines, "alone": alone, "caught": caught, "notes": own}
 
 
 def _triage(triage: Values) -> Values:
     facts = [
         ("Ruled out", share(triage["ruled_out"])),
-        ("NPV", share(triage["npv"], 2)),
+        *[("NPV", share(triage["npv"], 2))] * (triage["npv"]["estimate"] is not None),
         ("Cancers not ruled out", share(triage["sensitivity"])),
         ("Cancers missed", Cell(f"{triage['cancers_missed']:,} of {triage['n_pos']:,}")),
     ]

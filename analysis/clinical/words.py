@@ -81,10 +81,15 @@ def _rate(metric: str, rate: Values) -> str:
         kind = "with" if metric == "sensitivity" else "without"
         return f"{metric} is unknown for want of cases {kind} cancer"
     interval = difference["ci"] and f", 95% CI {' to '.join(map(points, difference['ci']))}"
+    verdict = _VERDICTS[rate["verdict"]]
+    # The interval is not adjusted, so it can clear the margin where the test does not.
+    alone, adjusted = rate["p_noninferiority"], rate["p_noninferiority_holm"]
+    if rate["verdict"] == "inconclusive" and adjusted and alone < 0.025 <= adjusted:
+        verdict += " after Holm's correction"
     return (
         f"{metric} was {percent(rate['ai']['estimate'])} against "
         f"{percent(rate['clinic']['estimate'])} ({points(difference['estimate'])} points"
-        f"{interval or ''}: {_VERDICTS[rate['verdict']]})"
+        f"{interval or ''}: {verdict})"
     )
 
 

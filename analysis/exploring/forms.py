@@ -5,8 +5,10 @@ from typing import Any, cast
 from django import forms
 
 from analysis.findings.exploring import Options
+from analysis.rounding import label_of
 from analysis.sealed import Values
 from readerstudy.stats import FIXED, METHODS
+from studies.plan import MEASURES
 from studies.protocol_forms import PlanForm
 
 MAX_SEED = 2**32 - 1
@@ -20,7 +22,7 @@ METHOD_NAMES = dict(
     zip(
         METHODS,
         (
-            *(f"Obuchowski-Rockette-Hillis, {one}" for one in ("jackknife", "DeLong", "unbiased")),
+            *(f"Obuchowski-Rockette, {one}" for one in ("jackknife", "DeLong", "unbiased")),
             *("Gallas U-statistics", "Gallas U-statistics, maximum likelihood"),
         ),
         strict=True,
@@ -28,7 +30,7 @@ METHOD_NAMES = dict(
 )
 # The fields under each of the page's headings.
 GROUPS = {
-    "What to measure": ("primary", "scale", "margin", "weighted", "prevalence"),
+    "What to measure": ("primary", "scale", "margin", "prevalence", "weighted"),
     "On whom": ("run", "threshold", "trait", "readers"),
     "Which data": (
         "first_answers",
@@ -37,7 +39,8 @@ GROUPS = {
         "keep_excluded",
         "ai_failures",
     ),
-    "Method": ("method", "fixed", "resample", "seed", "iou", "ai_marks"),
+    "Method": ("method", "fixed", "seed", "resample"),
+    "Localization": ("iou", "ai_marks"),
 }
 
 
@@ -63,7 +66,11 @@ class ExplorationForm(PlanForm):
     ai_failures = forms.ChoiceField(
         label="A case that the AI failed on", choices=FAILURES, required=False
     )
-    method = forms.ChoiceField(choices=METHOD_NAMES, initial="jackknife")
+    method = forms.ChoiceField(
+        choices=METHOD_NAMES,
+        initial="jackknife",
+        help_text="A partial area or a rate takes the jackknife.",
+    )
     fixed = forms.TypedChoiceField(
         label="Conclude about",
         choices={"": "Readers and cases in general"} | {one: f"These {one} only" for one in FIXED},
@@ -72,7 +79,10 @@ class ExplorationForm(PlanForm):
     )
     resample = _switch("Add a bootstrap interval and a permutation test for each reader")
     seed = forms.IntegerField(
-        min_value=0, max_value=MAX_SEED, required=False, help_text="Empty for a new one."
+        min_value=0,
+        max_value=MAX_SEED,
+        required=False,
+        help_text="For resampling. Empty for a new one.",
     )
 
     def adapt(self) -> None:
@@ -82,16 +92,23 @@ class ExplorationForm(PlanForm):
         offered = {
             "run": {"": "As planned"}
             | {one["run"]: f"{one['name']} against the unaided readers" for one in models},
-            "trait": {"": "None"} | {name: name for name in results["traits"]},
+            "trait": {"": "None"} | {name: label_of(name) for name in results["traits"]},
             "readers": {one["reader"]: one["reader"] for one in results["readers"]},
         }
         for name, choices in offered.items():
             cast(forms.ChoiceField, self.fields[name]).choices = list(choices.items())
-        self.fields["primary"].label, self.fields["primary"].help_text = "Endpoint", ""
+        endpoint = self.fields["primary"]
+        endpoint.label, endpoint.help_text = "Endpoint", ""
+        endpoint.widget = forms.Select(choices=list(MEASURES.items()))
+        self.fields["margin"].help_text = "The loss that is acceptable, such as 0.05."
         # The results have keys of these names too.
         for name in offered:
             self.initial.pop(name, None)
         self.initial.pop("seed")
+
+    def start_from(self, options: Values) -> None:
+        """Show an earlier exploration's choices in place of the plan's."""
+        self.initial |= self.shown(options)
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(title, [self[name] for name in names]) for title, names in GROUPS.items()]

@@ -22,6 +22,8 @@ def explorations(request: Request, slug: str) -> HttpResponse:
         study.analyses.filter(results__has_key="traits").defer("curves").order_by("pk").last()
     )
     form = analysis and ExplorationForm(analysis.results, posted(request))
+    if form and (like := request.GET.get("like", "")).isdecimal():
+        form.start_from(get_object_or_404(study.explorations, pk=like[:18]).options)
     if form and form.is_valid():
         with explained(form):
             options, seed = form.asked()

@@ -11,8 +11,15 @@ from analysis.sealed import SealedStudy
 from analysis.study_ai import StudyAI, further_models
 from readerstudy import stats
 from readerstudy.stats import STANDALONE
+from readerstudy.stats.rates import ENRICHED
 from studies.plan import ENDPOINTS, Plan, endpoint_name
 from studies.scheduling import AIDED, UNAIDED
+
+# In place of the library's note, which offers a choice that a plan does not have.
+_NO_RATES = (
+    "There is no PPV, NPV or recall rate. They depend on how common cancer is, so they take a "
+    "prevalence or case weights, in the plan or in an exploratory analysis."
+)
 
 
 def possible(analysis: Callable[..., Any], *arguments: Any, **options: Any) -> Plain | None:
@@ -66,7 +73,10 @@ def agreement(table: StudyReads) -> list[Plain]:
 
 def rates(table: StudyReads, plan: Plan) -> Plain | None:
     how = {"weighted": plan.weighted, "prevalence": plan.prevalence}
-    return possible(stats.screening_rates, table.decisions, **how)
+    found = possible(stats.screening_rates, table.decisions, **how)
+    if found is None:
+        return None
+    return {**found, "notes": [_NO_RATES if one == ENRICHED else one for one in found["notes"]]}
 
 
 def curves_of(table: StudyReads, plan: Plan, endpoint: str) -> list[Plain]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from analysis.findings.question import Question
 from analysis.reads import StudyReads, study_reads
-from analysis.rounding import uncapital
+from analysis.rounding import said_once, uncapital
 from analysis.sealed import STEERING, SealedStudy
 from analysis.study_ai import study_ai
 from readerstudy import stats
@@ -126,14 +126,22 @@ def design_notes(table: StudyReads, aided: bool) -> Iterator[str]:
         yield f"Included as last amended: {counted(counts['amended_reads'], 'read')}."
 
 
-def statistical_notes(endpoints: dict[str, stats.Result], primary: str) -> Iterator[str]:
-    """Each note once. One that the primary endpoint lacks says which endpoint it is about."""
-    seen: set[str] = set()
+def statistical_notes(endpoints: dict[str, stats.Result], primary: str) -> list[str]:
+    """Each note once. One that the primary endpoint lacks says which endpoints it is about."""
+    own: list[str] = []
+    others: list[tuple[str, str]] = []
     for name in sorted(endpoints, key=lambda name: name != primary):
         label, metric, _ = ENDPOINTS[name]
+        measure = stats.METRICS[metric]
         for note in endpoints[name].notes:
-            beside_the_point = stats.METRICS[metric].binary and "AUC" in note
-            if note not in seen and not beside_the_point and _UNSCORED not in note:
-                yield note if name == primary or label.lower() in note else f"{label}: {note}"
-                if name == primary:
-                    seen.add(note)
+            # Notes that differ only in naming their endpoint are one note.
+            general = note.replace(f"the {measure.label}", "the endpoint")
+            general = general.replace(f"mean {measure.label}", "mean reader")
+            beside_the_point = _UNSCORED in note or (measure.binary and "AUC" in note)
+            if note in own or general in own or beside_the_point:
+                continue
+            if name == primary:
+                own.append(general)
+            else:
+                others.append((label, general))
+    return [*own, *said_once(others)]

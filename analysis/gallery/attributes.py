@@ -10,6 +10,7 @@ from statistics import quantiles
 from typing import NamedTuple
 
 from analysis.gallery.selection import KINDS, Choice, Contest, Stored, contests
+from analysis.rounding import label_of
 
 FIRST = ("cancer_type", "subtype", "grade", "size", "finding", "density")
 MAX_LEVELS = 12
@@ -32,11 +33,6 @@ class Breakdown(NamedTuple):
     attribute: str
     label: str
     levels: list[Level]
-
-
-def label_of(attribute: str) -> str:
-    words = attribute.replace("_", " ")
-    return "BI-RADS" if attribute == "birads" else words[:1].upper() + words[1:]
 
 
 def in_order(attributes: set[str]) -> list[str]:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from analysis.gallery.attributes import in_order, label_of
+from analysis.gallery.attributes import in_order
 from analysis.gallery.dossiers import Dossier
 from analysis.gallery.selection import Choice, Contest
+from analysis.rounding import label_of
 from cases.models import Image
 from cases.views.plates import Plate
 

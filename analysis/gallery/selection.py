@@ -132,7 +132,8 @@ def sentence(stored: Stored, choice: Choice) -> str:
     """Both sides' lone catches, or both sides' lone false alarms."""
     found, model = counts(stored, choice), "the AI" if choice.model == AI else choice.model
     share = {"most": "more than half", "all": "all"}.get(choice.readers)
-    readers = f"{share or f'at least {choice.readers}'} of the {choice.arm} readers"
+    arm = f"{choice.arm} " * (len(stored["arms"]) > 1 or choice.arm != UNAIDED)
+    readers = f"{share or f'at least {choice.readers}'} of the {arm}readers"
     if not KINDS[choice.kind].cancer:
         return (
             f"Among cases without cancer, {model} recalled {found['ai_alarm']:,} that {readers} "

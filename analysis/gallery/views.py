@@ -11,10 +11,11 @@ from django.utils.http import urlencode
 
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
-from analysis.gallery.attributes import by_attribute, in_order, label_of
+from analysis.gallery.attributes import by_attribute, in_order
 from analysis.gallery.cards import card
 from analysis.gallery.dossiers import dossier, dossiers, images_of
 from analysis.gallery.selection import KINDS, SHARES, Choice, NothingToShowError, Stored
+from analysis.rounding import label_of
 from cases import thumbnails
 from cases.displays import display_response
 from readerstudy.pages import Request

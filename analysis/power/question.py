@@ -69,6 +69,14 @@ class Question:
     fixed: str | None = None
     blocks: int = 1
 
+    @property
+    def rests_on_examples(self) -> bool:
+        """Whether nobody has changed the example's SD or correlations."""
+        alone = self.design == "standalone"
+        names = ("reader_sd", "r_readers", "r_ai") if alone else ("difference_sd", "r1", "r2", "r3")
+        unchanged = all(getattr(self, name) == getattr(Question, name) for name in names)
+        return self.source == "typed" and unchanged
+
     def completed(self) -> Self:
         """With the defaults that depend on other fields. A pilot gives its own."""
         for name, offered in {

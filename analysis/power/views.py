@@ -15,7 +15,7 @@ from analysis.power.figure import power_curve
 from analysis.power.forms import PowerForm, of_draft
 from analysis.power.question import SOURCES, Pilot, Question, pilot_of, pilot_studies, sides_of
 from analysis.upload.actions import MAX_BYTES, analyses_of
-from analysis.upload.forms import in_page_words
+from analysis.upload.forms import changed, in_page_words
 from readerstudy.accounts.permissions import Permission, require_manager
 from readerstudy.errors import RefusedError
 from readerstudy.pages import Request
@@ -87,7 +87,10 @@ def _with_pilots(request: Request, question: Question) -> tuple[Question, dict[A
     if question.source == "file":
         done = analyses_of(request.user).exclude(sentence="").order_by("-pk")
         files = {
-            one.pk: f"{one.table.name}, {one.job.created_at:%Y-%m-%d %H:%M:%S}" for one in done
+            one.pk: "; ".join(
+                [one.table.name, *changed(one.options), f"{one.job.created_at:%Y-%m-%d %H:%M}"]
+            )
+            for one in done
         }
         return replace(question, analysis=question.analysis or next(iter(files), None)), files
     return question, {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.figures.flow import Box, Stage, flow_figure
 from analysis.report.parts import Cell, Figure, Figures, Part, Row, Table, count
 from analysis.report.subject import Subject
-from analysis.rounding import Plain, capital, naturally, rounded
+from analysis.rounding import Plain, capital, label_of, naturally, rounded
 from readerstudy.stats.selection import counted
 
 OUTCOMES = {
@@ -46,7 +46,7 @@ def cases(subject: Subject) -> Iterator[Part]:
     if flow["analysed"]:
         yield _traits(results["cases"])
     rows = [
-        Row(_spaced(one["stratum"]), [count(one["available"]), count(one["drawn"])])
+        Row(label_of(one["stratum"]), [count(one["available"]), count(one["drawn"])])
         for one in flow["strata"]
     ]
     yield Table("Strata of the draw", ["Stratum", "Eligible women", "Drawn"], rows, folded=True)
@@ -56,10 +56,6 @@ def cases(subject: Subject) -> Iterator[Part]:
         yield Table("Reasons for exclusion", ["Reason", "Exams"], rows, folded=True)
     rows = [Row(label, [count(results["counts"][name])]) for name, label in COUNTS.items()]
     yield Table("What entered the analysis, and what did not", ["", "Count"], rows, folded=True)
-
-
-def _spaced(name: str) -> str:
-    return capital(name.replace("_", " "))
 
 
 def _exams(step: Plain) -> str:
@@ -77,7 +73,7 @@ def _stages(flow: Plain) -> Iterator[Stage]:
         yield Stage(Box(f"Eligible: {_exams(steps[-1])}"), [lost] if reasons else [])
         if (left := steps[-1]["exams"] - flow["drawn"]) > 0:
             undrawn = [Box(f"Not drawn, or held in reserve: {counted(left, 'exam')}")]
-    strata = [(_spaced(one["stratum"]), one["drawn"]) for one in flow["strata"] if one["drawn"]]
+    strata = [(label_of(one["stratum"]), one["drawn"]) for one in flow["strata"] if one["drawn"]]
     yield Stage(Box(f"Drawn: {counted(flow['drawn'], 'case')}, one a woman", strata), undrawn)
     reasons = [(one["reason"], one["cases"]) for one in flow["excluded"]]
     changes: tuple[tuple[str, int, list[tuple[str, int]], bool], ...] = (
@@ -100,7 +96,7 @@ def _traits(found: Plain) -> Table:
     ]
     rows = [Row("Cases", [*map(count, totals)], strong=True), Row("Median age (quartiles)", ages)]
     for trait in found["traits"]:
-        rows.append(Row(_spaced(trait["trait"])))
+        rows.append(Row(label_of(trait["trait"])))
         for level in trait["levels"]:
             shares = zip(level["counts"], totals, strict=True)
             rows.append(Row(level["level"], [Cell(f"{n:,}", f"{n / of:.0%}") for n, of in shares]))

@@ -94,6 +94,7 @@ class Subject:
         digits = digits_of(ENDPOINTS[self.results["primary"]].metric)
         how = {"sides": self.sides, "margin": self.results["plan"]["margin"], "digits": digits}
         how |= changes
-        caveats = [*self.caveats, caveat] if caveat else self.caveats
+        # Where the whole analysis is exploratory, every figure says so already.
+        caveats = [*self.caveats, *[caveat] * bool(caveat and not self.results["exploratory"])]
         yield from plain.forests(name, title, caption, lines, caveats, measure=self.measure, **how)
         yield plain.lines_table(title, lines, head=head, **how)

@@ -19,7 +19,7 @@ from analysis.report.parts import (
     notes,
 )
 from analysis.report.subject import Subject
-from analysis.rounding import Plain, capital
+from analysis.rounding import Plain, label_of, said_once
 from readerstudy.stats import STANDALONE
 from studies.scheduling import UNAIDED
 
@@ -27,9 +27,7 @@ from studies.scheduling import UNAIDED
 def subgroups(subject: Subject) -> Iterator[Part]:
     traits = subject.results["subgroups"]
     lines = [
-        line
-        for one in traits
-        for line in ({"heading": capital(one["trait"].replace("_", " "))}, *one["lines"])
+        line for one in traits for line in ({"heading": label_of(one["trait"])}, *one["lines"])
     ]
     if lines:
         yield from subject.forest(
@@ -42,7 +40,7 @@ def subgroups(subject: Subject) -> Iterator[Part]:
             holm=True,
         )
         yield from notes(
-            [f"{capital(one['trait'])}: {note}" for one in traits for note in one["notes"]]
+            said_once((label_of(one["trait"]), note) for one in traits for note in one["notes"])
         )
     yield Link("Run an exploratory analysis of your own", "analysis:explorations")
 

@@ -6,7 +6,7 @@ from typing import Any
 from analysis.report import plain
 from analysis.report.parts import Cell, Figure, Figures, Part, Row, Table, Text, cell, notes
 from analysis.report.practice import RATE_DIGITS, RATES
-from analysis.rounding import Plain, capital, digits_of, measure_of, rounded, side_name
+from analysis.rounding import Plain, capital, digits_of, measure_of, rounded, said_once, side_name
 from analysis.upload.forms import in_page_words
 from readerstudy.stats import STANDALONE, Result
 
@@ -66,19 +66,19 @@ def _forests(name: str, title: str, result: Plain, lines: list[dict[str, Any]]) 
 
 def _subgroups(result: Plain) -> Iterator[Part]:
     groups, lines = result["subgroups"]["groups"], []
-    said = list(result["subgroups"]["notes"])
+    said: list[tuple[str, str]] = []
     for group in (one for one in groups if one["result"]):
         own = _lines(result, {**group["result"], "n_pos": group["n_pos"], "n_neg": group["n_neg"]})
         lines += [{"heading": group["label"]}, *own] if own else []
         new = (note for note in group["result"]["notes"] if note not in result["notes"])
-        said += [f"{group['label']}: {note}" for note in new]
+        said += [(group["label"], note) for note in new]
     title = f"Subgroups by {result['input']['columns']['subgroup'][0]}"
     yield from _forests("subgroups", title, result, lines)
     if lines:
         sides = ("first", "second" if result["differences"] else "estimate")
         how = {"margin": result["margin"], "digits": digits_of(result["metric"])}
         yield plain.lines_table(title, lines, head="", sides=sides, holm=True, **how)
-    yield from _notes(said, [])
+    yield from _notes([*result["subgroups"]["notes"], *said_once(said)], [])
 
 
 def _tested(difference: Plain, digits: int) -> Cell:

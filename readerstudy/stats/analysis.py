@@ -70,7 +70,9 @@ def analyze(
     answer = compare(data, Question(measured, method, fixed, reference, margin, lead=lead))
     notes = data.notes + answer.notes
     if (count := len(answer.differences)) > 1:
-        notes.append(f"The {count} comparisons are not adjusted for multiple testing.")
+        notes.append(
+            f"The {count} comparisons are not adjusted for multiple testing, unless marked Holm."
+        )
     # Each reader's intervals cost as much as the comparison, and simulations never look at them.
     each = _EachReader(data, measured, notes)
     return Result(

@@ -22,7 +22,7 @@ NPV = Metric("NPV", (True, False), binary=True)
 RECALL_RATE = Metric("recall rate", (), binary=True)
 RATES = {"ppv": PPV, "npv": NPV, "recall_rate": RECALL_RATE}
 
-_ENRICHED = (
+ENRICHED = (
     "PPV, NPV and recall rate depend on how common cancer is, so an enriched sample cannot give "
     "them. Use case weights that undo the enrichment, state a prevalence, or say that the sample "
     "is not enriched."
@@ -95,7 +95,7 @@ def screening_rates(
     reweighted = bool((data.cases.weight != 1).any())
     found: dict[str, Rate | None] = dict.fromkeys(RATES)
     if enriched and prevalence is None and not reweighted:
-        notes += [_ENRICHED] + ["Equal weights undo no enrichment."] * weighted
+        notes += [ENRICHED] + ["Equal weights undo no enrichment."] * weighted
     else:
         if enriched and not reweighted:
             notes.append(

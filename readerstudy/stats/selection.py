@@ -116,12 +116,13 @@ def _ratings(reads: Reads, scale: str) -> Floats:
 def _recall(reads: Reads, threshold: float | None, notes: list[str]) -> Floats:
     is_ai = reads.is_ai
     if threshold is None:
-        notes.extend(
-            f"{reads.series[row].reader} has no threshold and no recall decisions, so it gets no "
-            "sensitivity or specificity."
-            for row in np.flatnonzero(is_ai)
-            if np.isnan(reads.recall[row]).all()
-        )
+        undecided = [row for row in np.flatnonzero(is_ai) if np.isnan(reads.recall[row]).all()]
+        has, gets = ("has", "it gets") if len(undecided) == 1 else ("have", "they get")
+        if models := ", ".join(reads.series[row].reader for row in undecided):
+            notes.append(
+                f"{models} {has} no threshold and no recall decisions, so {gets} no sensitivity "
+                "or specificity."
+            )
         return reads.recall
     if not math.isfinite(threshold):
         raise StatsError("the threshold must be a finite number.")

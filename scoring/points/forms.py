@@ -15,6 +15,8 @@ class RunField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def __init__(self, collection: Collection, **options: Any) -> None:
         runs = collection.scope.scoring_runs.finished().order_by("-pk")
         super().__init__(runs, label="The AI's scores", empty_label=None, **options)
+        if not runs.exists():
+            self.help_text = "No run has finished yet. Score the collection first, under AI."
 
     def label_from_instance(self, obj: ScoringRun) -> str:
         splits = ", ".join(obj.splits) or "all splits"

@@ -3,7 +3,7 @@
 import { againstPrior, ImageStore, LightBox, overview, pair } from "../renderer/index.js";
 import { scoreText } from "../viewer/annotations.js";
 import { element } from "../viewer/dom.js";
-import { shapes } from "./gallery-marks.js";
+import { drawOn } from "./gallery-marks.js";
 
 /** @import {Box, Exam} from "../renderer/types.js" */
 /** @import {Feedback} from "../viewer/types.js" */
@@ -53,7 +53,7 @@ function wanted() {
 
 function draw() {
   const drawn = wanted();
-  for (const pane of box.panes) pane.overlay.replaceChildren(...shapes(drawn, pane));
+  for (const pane of box.panes) drawOn(drawn, pane);
 }
 
 function hang() {

@@ -45,6 +45,13 @@ function gathered(drawn) {
 }
 
 /**
+ * The truth's caption matters most, and then a reader's.
+ * @param {Drawn[]} members
+ */
+const weight = (members) =>
+  Math.max(...members.map(({ layer }) => ({ truth: 2, reader: 1, ai: 0 })[layer]));
+
+/**
  * @param {Drawn[]} members
  * @param {Layer} layer
  */
@@ -59,10 +66,11 @@ function words(members, layer) {
  * @param {Drawn[]} drawn
  * @param {Pane} pane
  */
-export function shapes(drawn, pane) {
+function shapes(drawn, pane) {
   const own = drawn.filter(({ image }) => image === pane.image?.id);
   const frames = own.flatMap(({ box, line }) => outline(pane, box, `${line}-box`)?.frame ?? []);
-  const captions = gathered(own).flatMap(({ box, members }) => {
+  const groups = gathered(own).sort((a, b) => weight(b.members) - weight(a.members));
+  const captions = groups.flatMap(({ box, members }) => {
     const [a, , b] = outline(pane, box, "")?.corners ?? [];
     const made = a ? caption(pane, a, b, "", true) : [];
     const layers = /** @type {const} */ (["truth", "ai", "reader"]);
@@ -70,4 +78,20 @@ export function shapes(drawn, pane) {
     return made;
   });
   return [...frames, ...captions];
+}
+
+/**
+ * A caption that would lie on a weightier one is left out, until zooming makes room for it.
+ * @param {Drawn[]} drawn
+ * @param {Pane} pane
+ */
+export function drawOn(drawn, pane) {
+  pane.overlay.replaceChildren(...shapes(drawn, pane));
+  const captions = [...pane.overlay.querySelectorAll(".shape-caption")];
+  /** @type {Box[]} */
+  const taken = [];
+  for (const [index, place] of captions.map((one) => one.getBoundingClientRect()).entries()) {
+    if (taken.some((other) => overlap(other, place))) captions[index].remove();
+    else taken.push(place);
+  }
 }

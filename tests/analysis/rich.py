@@ -25,6 +25,8 @@ def fill(collection, cases, chance):
         if exam.outcome.value == "cancer":
             Attribute.objects.create(exam=exam, name="grade", value=chance.choice("123"))
             Attribute.objects.create(exam=exam, name="size", value=chance.randrange(4, 40))
+            kind = ("invasive", "in situ")[exam.age % 2]
+            Attribute.objects.create(exam=exam, name="cancer_type", value=kind)
             image = exam.images.get(side="L", view="CC")
             Lesion.objects.create(exam=exam, side="L", malignant=True, image=image, box=BOX)
 

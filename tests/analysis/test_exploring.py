@@ -8,11 +8,12 @@ from analysis.snapshot import Snapshot
 from readerstudy.audit.verify import verify_site
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_job
+from studies.plan import Plan
 from tests import cast
 from tests.analysis.rich import rich_study
 from tests.analysis.studies import analysed
 from tests.analysis.test_findings import gap
-from tests.studies.filling import save
+from tests.studies.filling import save, send
 
 API = "/api/v1/studies/pilot"
 
@@ -109,3 +110,30 @@ def test_the_page_starts_from_the_plan_and_labels_all_that_it_shows(collection, 
     assert client.get(f"{response['Location']}subgroups.png").status_code == 200
     assert client.get(f"{response['Location']}absent.svg").status_code == 404
     assert "The specificity was" in client.get("/studies/pilot/explorations/").text
+
+
+def test_an_exploration_is_worded_for_people_and_can_be_asked_again_changed(collection, cora):
+    study = rich_study(collection, cora, cases=24, readers=2)
+    analysed(study)
+    client, home = cast.client_of(cora), "/studies/pilot/explorations/"
+    results = client.get("/studies/pilot/results/").text
+    assert (f'"{home}">Explore<' in results, 'gallery/">Gallery<' in results) == (True, True)
+
+    wanted = {"primary": "sensitivity", "trait": "cancer_type", "readers": ["R2"], "margin": 0.1}
+    refused = ask(client, method="delong", **wanted)["id"]
+    page = client.get(page_of(refused)).text
+    assert (f"?like={refused}" in page, "Resume" in page) == (True, False)
+    assert "for the AUC only" in client.get(home).text
+    again = send(client, client.get(home, {"like": refused}), method="jackknife")
+    run_job(Job.objects.latest("pk").pk)
+    first, second = Exploration.objects.order_by("pk")
+    assert Plan(**second.options["plan"]) == Plan(**first.options["plan"])
+    assert second.options | {"plan": 0, "method": "delong"} == first.options | {"plan": 0}
+
+    page = client.get(again["Location"])
+    assert "Subgroups by cancer type." in page.text
+    assert "They depend on how common cancer is" in page.text
+    for words in ("cancer_type", "primary comparison", "primary endpoint", "not enriched", "A hit"):
+        assert words not in page.text
+    assert ">Cancer type</option>" in client.get(home).text
+    assert client.get(home, {"like": 999}).status_code == 404

@@ -188,3 +188,9 @@ def test_any_question_gets_a_whole_answer_or_a_refusal(question):
     assert found.columns[-1] >= max(found.sample_size.cases or 0, question.cases or 0)
     assert question.readers in [row.readers for row in found.rows]
     assert question.readers in [curve.readers for curve in found.curves]
+
+
+def test_the_page_says_so_while_it_rests_on_example_figures(client):
+    asked = ({}, {"readers": 6, "cases": 200}, ALONE, ALONE | {"r_ai": 0.3}, {"r1": 0.5})
+    said = ["are example figures" in client.get(PAGE, one).text for one in asked]
+    assert said == [True, True, True, False, False]

@@ -10,6 +10,7 @@ from django.urls import reverse
 from analysis.clinical import inputs, shown
 from analysis.clinical.actions import start_comparison
 from analysis.clinical.figure import clinical_figure
+from analysis.clinical.words import with_sentences
 from cases.models import ClinicalRead, Collection, Exam, Outcome
 from cases.truth.actions import correct_outcome, make_cohort, set_windows
 from cases.truth.cohorts import CohortDesign
@@ -388,3 +389,12 @@ def test_a_cohorts_weights_are_the_default_and_their_absence_is_told(collection,
     notes = " ".join(collection.comparisons.get(cohort=None).answer.results["notes"])
     assert "“Thin” has weights" in notes
     assert "Check the scale" in notes
+
+
+@pytest.mark.parametrize(("alone", "blamed"), [(0.02, True), (0.03, False)])
+def test_a_claim_that_only_holms_correction_defeats_says_so(run, fix, compare, alone, blamed):
+    fix(0.5)
+    window = primary(compare(run))
+    for rate in window["benchmarks"][0]["comparison"]["rates"].values():
+        rate |= {"verdict": "inconclusive", "p_noninferiority": alone, "p_noninferiority_holm": 0.2}
+    assert ("after Holm's correction" in with_sentences(window)["sentence"]) == blamed

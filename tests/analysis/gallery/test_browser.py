@@ -1,4 +1,5 @@
 import io
+import json
 import re
 
 import numpy as np
@@ -72,3 +73,29 @@ def test_boxes_land_on_the_lesion_under_every_hanging_and_keys_do_the_rest(page,
     expect(page.locator(".ai-box, .pane[data-view=CC]")).to_have_count(0)
     page.keyboard.press("g")
     expect(page).to_have_url(re.compile(r"/gallery/\?.*readers=1"))
+
+
+def test_a_caption_gives_way_to_the_truths(page, shown):
+    page.goto("/studies/pilot/gallery/?readers=1")
+    page.locator(".gallery-cards a").first.click()
+    page.wait_for_selector(READY)
+    address, dossier = page.url, json.loads(page.locator("#dossier").text_content())
+    # The AI marks a speck beside each lesion. As two of the images hang, the captions would meet.
+    lesions = dossier["truth"]["lesions"]
+    dossier["models"][0]["marks"] = [
+        {**one, "score": 0.5, "box": {**box, "y": box["y"] + box["height"], "height": 1}}
+        for one in lesions
+        for box in [one["box"]]
+    ]
+    html = page.request.get(address).text()
+    html = re.sub(
+        r'(id="dossier"[^>]*>).*?(</script>)', lambda m: m[1] + json.dumps(dossier) + m[2], html
+    )
+    page.route(address, lambda route: route.fulfill(content_type="text/html", body=html))
+    page.reload()
+    page.wait_for_selector(READY)
+    expect(page.locator(".ai-box")).to_have_count(4)
+    expect(page.locator(".truth-caption")).to_have_count(4)
+    expect(page.locator(".ai-caption")).to_have_count(2)
+    page.keyboard.press("t")
+    expect(page.locator(".ai-caption")).to_have_count(4)

@@ -43,8 +43,8 @@ def test_each_kind_lists_its_cases_with_the_starkest_first(shown, cora):
 
     summary = client.get(API).json()
     assert summary["sentence"] == (
-        "Of 5 cancers, the AI caught 2 that more than half of the unaided readers missed, and "
-        "missed 1 that more than half of the unaided readers caught."
+        "Of 5 cancers, the AI caught 2 that more than half of the readers missed, and "
+        "missed 1 that more than half of the readers caught."
     )
     table = {
         one["attribute"]: [tuple(level.values()) for level in one["levels"]]
