@@ -1,5 +1,6 @@
 """Each finished import as a scorer, which looks a case up by its images."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,14 +35,19 @@ class Lookup:
 
 
 def offers() -> dict[str, Offer]:
+    rows = ImportedScorer.objects.select_related("batch__collection__scope").order_by("name")
+    # The same results are one model under any name, and what was once declared of it holds.
+    declared: defaultdict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        declared[row.sha256] += row.trained_on
     found = {}
-    for row in ImportedScorer.objects.select_related("batch__collection__scope").order_by("name"):
+    for row in rows:
         identity = Identity(row.name, row.version, row.sha256, row.details)
         found[row.name] = Offer(
             Lookup(identity),
             batch_size=BATCH_SIZE,
             kind="imported",
-            trained_on=tuple(row.trained_on),
+            trained_on=tuple(dict.fromkeys(declared[row.sha256])),
             collection_id=row.batch.collection_id,
             for_batch=partial(_fetch, row.batch_id, identity),
             url=row.batch.get_absolute_url(),

@@ -25,6 +25,7 @@ from scoring.imported import actions, lists, storing
 from scoring.imported.lists import Lines
 from scoring.imported.options import Label, Reading
 from scoring.models import ImportedScore, ResultImport
+from scoring.overlap import Overlap
 from studies.actions.ai import score_study
 from tests import cast
 from tests.scoring.imported.reports import report
@@ -122,6 +123,15 @@ def test_an_overlap_keeps_the_import_and_withholds_its_run(desk):
     batch = desk.confirm(desk.preview(TABLE), Label("Seen", "Acme", "2", ["rsna 2023"]))
     assert (batch.state, batch.run) == ("finished", None)
     assert "rsna" in batch.problem.lower()
+    again = desk.confirm(desk.preview(TABLE), Label("Silent", "Acme", "2"))
+    assert (again.run, "rsna" in again.problem.lower()) == (None, True)
+
+
+def test_a_set_that_is_declared_on_importing_again_counts_for_the_earlier_run(desk):
+    declare_sources(collection=desk.collection, sources=["RSNA"], by=desk.by)
+    run = desk.confirm(desk.preview(TABLE)).run
+    desk.confirm(desk.preview(TABLE), Label("Seen", "Acme", "2", ["RSNA"]))
+    assert Overlap.of_run(run.scope, desk.collection, run).unsigned() == ["RSNA"]
 
 
 def test_only_the_preview_that_was_seen_can_be_confirmed_and_only_by_a_coordinator(desk, ada):
