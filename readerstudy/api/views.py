@@ -34,7 +34,9 @@ class Endpoint(GenericAPIView[Any]):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.find()
+        # A wrong method is told so, and not why the right one would be refused.
+        if request.method in self.allowed_methods:
+            self.find()
 
     def find(self) -> None:
         """Look up what the address names, before the body is read. A 404 if it is not theirs."""

@@ -34,12 +34,6 @@ class NewTrainingSerializer(Sent):
         default=False, help_text="Fetch the ImageNet weights if the server lacks them."
     )
 
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        # Hours of training must not go by on a setting that was misspelled, or on other splits.
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError(dict.fromkeys(unknown, "There is no such setting."))
-        return attrs
-
 
 class TrainingJobSerializer(serializers.Serializer[Any]):
     state = serializers.CharField()

@@ -292,8 +292,10 @@ def test_the_api_starts_cancels_resumes_and_reports(collection, cora):
     def post(address, **data):
         return client.post(address, data, content_type="application/json")
 
-    assert post(url, name="Ours", split="test").json() == {"split": ["There is no such setting."]}
-    assert set(post(url, name="Ours", rows=100, epochs=0).json()) == {"rows", "epochs"}
+    assert (
+        post(url, name="Ours", split="test").json()["detail"] == "split: There is no such option."
+    )
+    assert set(post(url, name="Ours", rows=100, epochs=0).json()["fields"]) == {"rows", "epochs"}
     assert post(url, name="Ours").status_code == 409
     made = post(url, name="Ours", epochs=3, download=True)
     assert (made.status_code, made.json()["result"], made.json()["card"]) == (201, None, None)
