@@ -15,6 +15,7 @@ swagger({
   tagsSorter: "alpha",
   docExpansion: "none",
   defaultModelsExpandDepth: -1,
+  defaultModelExpandDepth: 3,
   // A try on a real study must not change it.
   supportedSubmitMethods: ["get"],
   validatorUrl: null,
