@@ -1,9 +1,9 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from analysis import views
 from analysis.exploring import views as exploring
 
-one_study = [
+one_study: list[URLPattern | URLResolver] = [
     path("results/", views.results, name="results"),
     path("results/<int:pk>/", views.one_analysis, name="analysis"),
     path("results/<int:pk>/report.pdf", views.report, name="report"),

@@ -108,7 +108,7 @@ class ExplorationForm(PlanForm):
 
     def start_from(self, options: Values) -> None:
         """Show an earlier exploration's choices in place of the plan's."""
-        self.initial |= self.shown(options)
+        self.initial.update(self.shown(options))
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(title, [self[name] for name in names]) for title, names in GROUPS.items()]

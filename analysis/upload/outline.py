@@ -57,10 +57,18 @@ def _lines(result: Plain, of: Plain) -> list[dict[str, Any]]:
     return [line | {"label": capital(_name(result, arm)), "mean": one} for arm, one in means]
 
 
+def _sides(result: Plain) -> tuple[str, str]:
+    """By name where the table makes one comparison only."""
+    if len(result["differences"]) != 1:
+        return "first", "second"
+    (one,) = result["differences"]
+    return _name(result, one["a"]), _name(result, one["b"])
+
+
 def _forests(name: str, title: str, result: Plain, lines: list[dict[str, Any]]) -> Iterator[Part]:
     caption = "Intervals are 95%, and not adjusted for multiplicity."
     how = {"margin": result["margin"], "digits": digits_of(result["metric"])}
-    how |= {"measure": measure_of(result), "sides": ("first", "second")}
+    how |= {"measure": measure_of(result), "sides": _sides(result)}
     return plain.forests(name, title, caption, lines, (), holm=name == "subgroups", **how)
 
 
@@ -75,7 +83,7 @@ def _subgroups(result: Plain) -> Iterator[Part]:
     title = f"Subgroups by {result['input']['columns']['subgroup'][0]}"
     yield from _forests("subgroups", title, result, lines)
     if lines:
-        sides = ("first", "second" if result["differences"] else "estimate")
+        sides = _sides(result) if result["differences"] else ("first", "estimate")
         how = {"margin": result["margin"], "digits": digits_of(result["metric"])}
         yield plain.lines_table(title, lines, head="", sides=sides, holm=True, **how)
     yield from _notes([*result["subgroups"]["notes"], *said_once(said)], [])
@@ -125,7 +133,8 @@ def _time(result: Plain) -> Iterator[Part]:
 def _agreement(result: Plain) -> Iterator[Part]:
     among_all, pairs, said = [], [], []
     for one in result["agreement"]:
-        heading = Row(f"On {one['scale']}, {one['modality']}")
+        scale = "forced BI-RADS" if one["scale"] == "birads_forced" else one["scale"]
+        heading = Row(f"On {scale}, {one['modality']}")
         figures = [*filter(None, [one["fleiss"]]), *one["icc"].values()]
         among_all += [heading, *(Row(x["method"], [cell(x)]) for x in figures)]
         own = [Row(f"{x['a']} and {x['b']}, {x['method']}", [cell(x)]) for x in one["pairs"]]

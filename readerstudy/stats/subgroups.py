@@ -70,7 +70,7 @@ def analyze_subgroups(
     mixed = np.intersect1d(codes[truth & (codes >= 0)], codes[~truth]).size > 0
     # A subgroup of density that happens to hold only cancers must not take the others' normals.
     borrow = describes != "cases" and not mixed and not METRICS[overall.metric].binary
-    notes = ["Subgroups are exploratory. That only some are significant shows no difference."]
+    notes = ["Subgroups are exploratory. If only some are significant, they need not differ."]
     groups = []
     for name in sorted(names, key=str.casefold):
         own = codes == names.index(name)

@@ -14,6 +14,7 @@ from analysis.models import TableAnalysis, UploadedTable
 from analysis.table_analysis import Options
 from analysis.upload import actions, job
 from analysis.upload.forms import GROUPS, OptionsForm
+from analysis.upload.outline import figures_of
 from analysis.upload.work import _thinned
 from readerstudy.audit.models import Event
 from readerstudy.jobs.models import Job
@@ -220,3 +221,9 @@ def test_in_a_browser_a_pilot_leads_to_a_power_curve(page, tmp_path):
     expect(page.locator("#sentence")).to_contain_text("aided arm is non-inferior")
     expect(page.locator("#sentence")).to_contain_text("if the true difference is 0 (")
     page.wait_for_function("() => document.querySelector('figure img').naturalWidth > 0")
+
+
+def test_the_forest_plot_of_one_comparison_names_its_sides(client):
+    uploaded(client, wide_csv(), truth="biopsy", readers="<Lee>,Kim", ai="Vendor")
+    sketch = figures_of(TableAnalysis.objects.get().found)["forest"].sketch
+    assert "AUC: AI minus mean reader" in [one.text for one in sketch.words]
