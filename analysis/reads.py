@@ -87,6 +87,13 @@ class StudyReads:
         deciding = [row for row in self.rows if row.recall is not None]
         return as_reads(deciding) if 0 < len(deciding) < len(self.rows) else self.reads
 
+    @cached_property
+    def of_read_cases(self) -> "StudyReads":
+        """Without the AI's scores of cases that no reader has read."""
+        read = {row.case for row in self.rows if row.modality != STANDALONE}
+        rows = [row for row in self.rows if row.case in read]
+        return self if len(rows) == len(self.rows) else replace(self, rows=rows)
+
 
 def as_reads(rows: list[Row]) -> stats.Reads:
     columns: dict[str, Any] = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))

@@ -10,7 +10,6 @@ from analysis.findings.question import Plain
 from analysis.findings.subgroups import OUTCOME, in_order, traits
 from analysis.reads import StudyReads, histories
 from analysis.sealed import SealedStudy
-from readerstudy.stats import STANDALONE
 from studies.scheduling import TRAINING
 
 OUTCOMES = ("cancer", "benign", "normal", "negative")
@@ -18,10 +17,7 @@ OUTCOMES = ("cancer", "benign", "normal", "negative")
 
 def _analysed(study: SealedStudy, table: StudyReads) -> dict[str, str]:
     """The outcome of each case that has a read in the table, by code."""
-    read, truths = (
-        {row.case for row in table.rows if row.modality != STANDALONE},
-        roster.truths(study),
-    )
+    read, truths = {row.case for row in table.of_read_cases.rows}, roster.truths(study)
     cases = study.all("studies.studycase").items()
     return {case["code"]: truths[pk]["outcome"] for pk, case in cases if case["code"] in read}
 

@@ -80,17 +80,19 @@ def in_order(level: str) -> tuple[float, str, str]:
 
 
 def by_trait(table: StudyReads, question: Question, name: str, levels: dict[str, str]) -> Plain:
-    found = stats.analyze_subgroups(question.reads(table), levels, **question.options())
-    lines = [
-        {**question.line(group.label, group.result), "n_pos": group.n_pos, "n_neg": group.n_neg}
-        for group in sorted(found.groups, key=lambda group: in_order(group.label))
-    ]
+    reads = question.reads(table.of_read_cases)
+    found = stats.analyze_subgroups(reads, levels, **question.options())
+    lines = []
+    for group in sorted(found.groups, key=lambda group: in_order(group.label)):
+        # Those of its own cases that were analysed: none that it borrowed, and no unboxed cancer.
+        line = question.line(group.label, group.result)
+        lines.append(line | {n: min(getattr(group, n), line[n]) for n in ("n_pos", "n_neg")})
     return {"trait": name, "lines": with_holm(lines), "notes": found.notes[1:]}
 
 
 def subgroups(study: SealedStudy, table: StudyReads, question: Question) -> list[Plain]:
     """Holm's correction spans every subgroup of every trait."""
-    read = {row.case for row in table.rows}
+    read = {row.case for row in table.of_read_cases.rows}
     found = []
     for name, levels in traits(study).items():
         if len(found) < MAX_TRAITS and len({levels[case] for case in read & levels.keys()}) > 1:

@@ -144,7 +144,8 @@ def _endpoints(subject: Subject) -> Iterator[str]:
         yield "These reads could not give it."
     elif (subject.aided or _has_ai(subject)) and not subject.difference(subject.primary):
         yield "These reads could not give that comparison."
-    given = [name for name in ENDPOINTS if results["endpoints"].get(name, {}).get("means")]
+    given = [results["primary"]] * bool(subject.primary and subject.primary["means"])
+    given += [line["name"] for line in subject.secondary]
     if others := [_phrase(line["name"]) for line in subject.secondary]:
         yield f"Secondary endpoints were the {listed(others)}."
     metrics = {name: METRICS[ENDPOINTS[name].metric] for name in given}
@@ -165,8 +166,11 @@ def _endpoints(subject: Subject) -> Iterator[str]:
             yield "Readers who marked nothing, or read too few cases, were left out of it."
         if localized["n_pos"] < results["flow"]["outcomes"].get("cancer", 0):
             yield "Cancers with no known place were left out of that measure."
-    if results["weighted"]:
+    unequal = any(line["name"] == "weighting" for line in results["alternatives"]["lines"])
+    if results["weighted"] and unequal:
         yield "Cases were weighted to undo the enrichment of the sample."
+    elif results["weighted"]:
+        yield "The plan asked for weights, but all cases had the same one."
     else:
         yield "Cases were not weighted."
     if plan["prevalence"] and results["rates"]:

@@ -62,6 +62,8 @@ def worn(whole, chance):
     study.protocol["plan"] = any_plan(chance)
     drop("studies.revision", some("studies.revision"))
     drop("studies.mark", some("studies.mark"))
+    marks, revisions = study.all("studies.mark").values(), study.all("studies.revision")
+    drop("studies.mark", [one for one in marks if one["revision_id"] not in revisions])
     for one in some("studies.revision"):
         one |= {"screening": 1, "forced": "1", "suspicion": 0, "seconds": 0}
     outcome, values = chance.choice(["cancer", "normal"]), chance.choice(VALUES)

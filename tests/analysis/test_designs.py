@@ -147,8 +147,8 @@ def test_the_plan_decides_the_primary_result(collection, cora, plan, words):
     results = analysed(study).results
     assert results["sentence"].startswith(words)
     assert {one["weighted"] for one in results["endpoints"].values()} == {"weighted" in plan}
-    label = {"specificity": "Specificity", "auc_birads_forced": "BI-RADS"}[plan["primary"]]
-    assert text_of(cora).count("Primary") == text_of(cora).count(f"{label} Primary") == 1
+    measure = {"specificity": "specificity", "auc_birads_forced": "AUC on forced BI-RADS"}
+    assert f"fixed before unblinding, was the {measure[plan['primary']]}, for" in text_of(cora)
 
 
 def test_the_ai_never_stands_in_for_an_aided_arm_that_is_not_read_yet(collection, cora, rita):
@@ -158,7 +158,7 @@ def test_the_ai_never_stands_in_for_an_aided_arm_that_is_not_read_yet(collection
     submit(sitting, waiting(sitting.enrolment).first().position)
     unblind(study, cora)
     assert analysed(study).results["sentence"].endswith("both arms, so they cannot be compared.")
-    assert "Primary" not in text_of(cora)
+    assert "These reads could not give" in text_of(cora)
 
 
 def test_paperwork_leaves_results_current_and_steering_makes_them_exploratory(study, cora, rita):

@@ -101,7 +101,14 @@ def test_each_part_of_the_results_is_what_its_definition_gives(collection, cora)
         assert line["difference"]["estimate"] == pytest.approx(gap(own))
 
     groups = {one["trait"]: one["lines"] for one in results["subgroups"]}
-    assert list(groups) == ["Age", "Cases without cancer", "density", "grade", "size"]
+    assert list(groups) == [
+        "Age",
+        "Cases without cancer",
+        "cancer_type",
+        "density",
+        "grade",
+        "size",
+    ]
     attributes = dict(study.cases.values_list("code", "truth__attributes"))
     for trait in ("density", "grade"):
         for line in groups[trait]:
@@ -278,6 +285,21 @@ def test_an_attributes_levels_are_those_that_subgroups_count(collection, cora):
     lines = results["subgroups"][-1]["lines"]
     assert [(one["level"], one["counts"][0]) for one in rows] == [("a", 8), ("b", 4)]
     assert [(x["label"], x["n_pos"] + x["n_neg"]) for x in lines] == [("a", 8), ("b", 4)]
+
+
+def test_subgroups_count_only_the_cases_that_were_analysed(collection, cora):
+    plan = {"primary": "lroc"}
+    sealed = Snapshot(rich_study(collection, cora, cases=24, readers=2, failures=0, plan=plan))
+    cancers = [one for one in sealed.all("studies.truth").values() if one["outcome"] == "cancer"]
+    cancers[0]["lesions"] = []
+    unread = {one["case_id"] for one in cancers[1:3]}
+    assignments, reads = sealed.all("studies.assignment"), sealed.all("studies.read")
+    for pk, one in [*sealed.all("studies.revision").items()]:
+        if assignments[reads[one["read_id"]]["assignment_id"]]["case_id"] in unread:
+            del sealed.all("studies.revision")[pk]
+    results = analyse(sealed).results
+    by_age = results["subgroups"][0]["lines"]
+    assert sum(line["n_pos"] for line in by_age) == results["endpoints"]["lroc"]["n_pos"] == 3
 
 
 def test_levels_have_one_order_whatever_order_they_come_in():

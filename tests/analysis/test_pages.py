@@ -188,7 +188,7 @@ def test_with_missing_reads_the_table_shows_the_ai_figure_that_was_compared(
     ("cases", "read", "ai", "words"),
     [
         ({"cancer": 1}, True, {}, "no AUC, because every case that was analysed is a cancer"),
-        ({"normal": 4}, True, {"threshold": 0.2}, "The specificity was 0.500 for the AI"),
+        ({"normal": 4}, True, {"threshold": 0.2}, "the specificity was 0.500 for the AI"),
         ({"normal": 1}, True, None, "no AUC, because no case"),
         ({"normal": 1, "cancer": 1}, True, {}, "cannot test for significance"),
         ({"normal": 2, "cancer": 2}, True, {"threshold": 0.2}, "With one reader"),

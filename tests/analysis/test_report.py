@@ -165,7 +165,7 @@ def test_caveats_stand_on_every_figure_and_page(stored):
         (
             "crossover",
             ["washout of 28 days", "2 blocks", "reader and 2 excluded", "1 amendment", "at random"],
-            ["without AI", "margin", "localization AUC"],
+            ["without AI", "margin", "localization"],
         ),
     ],
 )
@@ -176,14 +176,14 @@ def test_the_methods_follow_the_design_and_the_plan(stored, name, said, unsaid):
 
 
 def test_the_methods_claim_no_test_and_no_source_that_there_was_not(collection, cora):
-    plan = {"margin": 0.05}
+    plan = {"margin": 0.05, "weighted": True}
     study = rich_study(collection, cora, cases=24, readers=1, plan=plan, locked=False)
     unblind(study, cora)
     lock(study, cora)
     text = methods(outline(vars(analysed(study))))
     said = "too few, or too alike, to test", "typed in, with no record", "adjusted for that look"
     assert [one for one in said if one not in text] == []
-    assert [one for one in ("as fixed", "was tested", "Holm") if one in text] == []
+    assert [one for one in ("as fixed", "was tested", "Holm", "to undo") if one in text] == []
 
 
 def test_peoples_text_stays_text_and_on_the_page_however_long(stored):

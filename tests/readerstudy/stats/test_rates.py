@@ -53,6 +53,24 @@ def test_weighted_figures_are_linearised_ratios():
         assert (ours.estimate, ours.se) == pytest.approx((share, stats.sem(terms)))
 
 
+@pytest.mark.parametrize(("weight", "warned"), [(2, True), (200, False)])
+def test_weights_that_leave_the_cases_enriched_are_told(weight, warned):
+    truth = [1, 0] * 10
+    reads = Reads.from_columns(
+        reader=["R1"] * 20,
+        modality=["unaided"] * 20,
+        case=range(20),
+        truth=truth,
+        score=range(20),
+        recall=[1, 1, 0, 0] * 5,
+        weight=[1 if one else weight for one in truth],
+    )
+    notes = " ".join(screening_rates(reads, weighted=True).notes)
+    assert ("as weighted, 33.3% of the cases" in notes, "Even as weighted" in notes) == (
+        warned,
+    ) * 2
+
+
 def test_a_stated_prevalence_gives_bayes_figures_and_mercaldos_interval():
     rows = decided(4, modalities="a", readers=1, cases=300)
     truth, recall = columns(rows, "truth", "recall")
