@@ -1,8 +1,12 @@
 """Who may see a study's results, and when."""
 
+from datetime import datetime
+
 from analysis import actions
+from analysis.rounding import Plain
 from readerstudy.accounts.permissions import Permission
 from readerstudy.pages import Request
+from scoring.overlap import notices_since
 from studies.models import Study
 from studies.views.access import study_for
 
@@ -13,3 +17,9 @@ def results_of(request: Request, slug: str, permission: Permission = Permission.
     actions.require_unblinded(study)
     actions.require_no_overlap(study)
     return study
+
+
+def with_notices(findings: Plain, study: Study, made_at: datetime) -> Plain:
+    """Stored findings with every override, also one that was signed after they were made."""
+    later = notices_since(study.scope, made_at)
+    return {**findings, "overrides": [*findings.get("overrides", ()), *later]}

@@ -33,11 +33,11 @@ def require_unblinded(study: Study) -> None:
         )
 
 
-def require_no_overlap(study: Study) -> None:
-    """The collection's source may have been declared after a model was attached."""
-    for chosen in (study.ai, *study.compared):
-        if chosen and chosen.run:
-            require_cleared(study.scope, study.collection, chosen.run)
+def require_no_overlap(study: Study) -> list[str]:
+    """A source may be declared after a model was attached. Returns the notices to print."""
+    runs = (chosen.run for chosen in (study.ai, *study.compared) if chosen and chosen.run)
+    signed = (one for run in runs for one in require_cleared(study.scope, study.collection, run))
+    return list(dict.fromkeys(override.notice for override in signed))
 
 
 def require_finished_ai(study: Study) -> None:

@@ -12,7 +12,7 @@ from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_POST
 
 from analysis import actions
-from analysis.access import results_of
+from analysis.access import results_of, with_notices
 from analysis.figures.canvas import THEMES, TYPES
 from analysis.models import Analysis
 from analysis.report.files import pdf_of, sketch_of
@@ -47,10 +47,15 @@ def _page(request: Request, study: Study, analysis: Analysis | None) -> HttpResp
         "analyses": every,
     }
     if analysis:
-        context["report"] = outline(vars(analysis), stale=analysis.is_stale())
+        context["report"] = _report(analysis, analysis.is_stale())
         context["anchors"] = [one.anchor for one in context["report"].sections]
         context["earlier"] = analysis != every[0]
     return render(request, "analysis/results.html", context)
+
+
+def _report(analysis: Analysis, stale: bool) -> Report:
+    results = with_notices(analysis.results, analysis.study, analysis.made_at)
+    return outline(vars(analysis) | {"results": results}, stale=stale)
 
 
 def figure(request: Request, slug: str, pk: int, figure: str, kind: str) -> HttpResponseBase:
@@ -80,12 +85,13 @@ def _drawn(
     analyses = results_of(request, slug).analyses
     analysis = get_object_or_404(analyses.defer("results", "curves"), pk=pk)
     stale = analysis.is_stale()
-    identity = pk, analysis.made_at, analysis.inputs, stale, name, theme, VERSION
+    signed = analysis.study.scope.overrides.count()
+    identity = pk, analysis.made_at, analysis.inputs, stale, signed, name, theme, VERSION
     tag = f'"{hashlib.sha256(repr(identity).encode()).hexdigest()}"'
     response: HttpResponseBase | None = get_conditional_response(request, etag=tag)
     if response is None:
         if (data := cache.get(tag)) is None:
-            data = draw(outline(vars(analyses.get(pk=pk)), stale=stale))
+            data = draw(_report(analyses.get(pk=pk), stale))
             cache.set(tag, data, timeout=None)
         response = FileResponse(io.BytesIO(data), filename=f"{slug}-{name}")
     # A browser may keep it, but must ask each time: the next person may not be allowed to see it.
@@ -101,6 +107,7 @@ def exports(request: Request, slug: str) -> HttpResponse:
     latest = study.exports.order_by("pk").last()
     context = {
         "study": study,
+        "notices": actions.require_no_overlap(study),
         "current": latest if latest and not latest.is_stale() else None,
         "job": study.scope.jobs.filter(kind="export").order_by("pk").last(),
         "page": page_of(request, study.exports.select_related("job").order_by("-pk")),

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.actions import require_no_overlap
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
 from analysis.gallery.attributes import by_attribute
@@ -55,6 +56,7 @@ class GalleryAttributeSerializer(serializers.Serializer[Any]):
 class GallerySerializer(serializers.Serializer[Any]):
     analysis = serializers.IntegerField()
     stale = serializers.BooleanField()
+    notices = serializers.ListField(child=serializers.CharField())
     choice = GalleryChoiceSerializer()
     sentence = serializers.CharField()
     counts = serializers.DictField(child=serializers.IntegerField())
@@ -69,6 +71,7 @@ class GalleryCaseSerializer(serializers.Serializer[Any]):
     clinical_context = serializers.CharField(source="context")
     exams = serializers.ListField(child=serializers.DictField())
     truth = serializers.DictField()
+    notices = serializers.ListField(child=serializers.CharField())
     reads = serializers.ListField(child=serializers.DictField())
     models = serializers.ListField(child=serializers.DictField())
 
@@ -92,6 +95,7 @@ class Gallery(_InGallery):
             **stored,
             "analysis": analysis.pk,
             "stale": analysis.is_stale(),
+            "notices": require_no_overlap(self.study),
             "choice": choice,
             "sentence": selection.sentence(stored, choice),
             "counts": selection.counts(stored, choice),
@@ -115,4 +119,5 @@ class GalleryCase(_InGallery):
 
     def get(self, request: Request, slug: str, code: str) -> Response:
         """A case's images, truth, reads and AI results. Boxes are in stored pixels."""
-        return self.answer(dossier(self.study, code, self.stored))
+        notices = require_no_overlap(self.study)
+        return self.answer(dossier(self.study, code, self.stored) | {"notices": notices})

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis import actions, views
+from analysis.access import with_notices
 from analysis.api.access import InResults
 from analysis.exploring.forms import FAILURES, MAX_SEED
 from analysis.figures.canvas import TYPES
@@ -28,10 +29,16 @@ from studies.plan import ENDPOINTS, Plan
 class AnalysisSummarySerializer(serializers.ModelSerializer[Analysis]):
     sentence = serializers.CharField(source="results.sentence")
     exploratory = serializers.BooleanField(source="results.exploratory")
+    notices = serializers.SerializerMethodField(help_text="Print them with every result.")
 
     class Meta:
         model = Analysis
         fields = ["id", "job", "made_at", "inputs", "software", "sentence", "exploratory"]
+        fields += ["notices"]
+
+    def get_notices(self, analysis: Analysis) -> list[str]:
+        shown = with_notices(analysis.results, analysis.study, analysis.made_at)
+        return list(dict.fromkeys(shown["overrides"]))
 
 
 class AnalysisSerializer(AnalysisSummarySerializer):
@@ -48,10 +55,14 @@ class AnalysisSerializer(AnalysisSummarySerializer):
 
 class ExploredSerializer(serializers.ModelSerializer[Explored]):
     stale = serializers.BooleanField(source="is_stale")
+    findings = serializers.SerializerMethodField()
 
     class Meta:
         model = Explored
         fields = ["made_at", "inputs", "software", "stale", "findings"]
+
+    def get_findings(self, outcome: Explored) -> dict[str, Any]:
+        return dict(with_notices(outcome.findings, outcome.exploration.study, outcome.made_at))
 
 
 class ExplorationSummarySerializer(serializers.ModelSerializer[Exploration]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from analysis.access import with_notices
 from analysis.exploring.forms import FAILURES, METHOD_NAMES, ExplorationForm
 from analysis.findings.exploring import Options
 from analysis.models import Exploration, Explored
@@ -42,7 +43,8 @@ def asked(exploration: Exploration) -> list[str]:
 
 
 def outline(outcome: Explored) -> Report:
-    findings, stale = outcome.findings, outcome.is_stale()
+    findings = with_notices(outcome.findings, outcome.exploration.study, outcome.made_at)
+    stale = outcome.is_stale()
     report = Report(findings["study"], caveats(findings), findings["sentence"], STALE * stale)
     subject = Subject(findings, findings["curves"], [*[STALE] * stale, *report.caveats])
     sections = (

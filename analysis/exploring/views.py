@@ -38,6 +38,7 @@ def explorations(request: Request, slug: str) -> HttpResponse:
         "study": study,
         "may": abilities(request.user, study.scope),
         "form": form,
+        "notices": actions.require_no_overlap(study),
         "page": page,
         "earlier": [(one, asked(one), answers.get(one.pk)) for one in page],
     }

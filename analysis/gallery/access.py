@@ -2,7 +2,7 @@
 
 from django.db.models import F
 
-from analysis.actions import require_unblinded
+from analysis.actions import require_no_overlap, require_unblinded
 from analysis.gallery.selection import NothingToShowError, Stored
 from analysis.models import Analysis
 from readerstudy.accounts.models import User
@@ -40,6 +40,7 @@ def is_barred(study: Study, user: User) -> bool:
 
 def stored_gallery(study: Study) -> tuple[Analysis, Stored]:
     """The latest analysis, without its large columns, and what it stored for the gallery."""
+    require_no_overlap(study)
     analyses = study.analyses.defer("results", "curves").annotate(stored=F("results__discordance"))
     analysis = analyses.order_by("pk").last()
     if analysis is None or analysis.stored is None:

@@ -9,6 +9,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import urlencode
 
+from analysis.actions import require_no_overlap
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
 from analysis.gallery.attributes import by_attribute, in_order
@@ -48,7 +49,7 @@ def _query(choice: Choice) -> str:
 
 def gallery(request: Request, slug: str) -> HttpResponse:
     study = _study(request, slug)
-    context: dict[str, Any] = {"study": study}
+    context: dict[str, Any] = {"study": study, "notices": require_no_overlap(study)}
     try:
         analysis, stored = stored_gallery(study)
         context["stale"] = analysis.is_stale()
@@ -88,6 +89,7 @@ def case(request: Request, slug: str, code: str) -> HttpResponse:
     context = {
         "study": study,
         "stale": analysis.is_stale(),
+        "notices": require_no_overlap(study),
         "dossier": shown,
         "attributes": [(label_of(name), attributes[name]) for name in in_order(set(attributes))],
         "lesions": [(one, views.get(one["image"])) for one in shown["truth"]["lesions"]],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from django.db.models import F, QuerySet
 from django.shortcuts import get_object_or_404
 
-from analysis.actions import require_unblinded
+from analysis.actions import require_no_overlap, require_unblinded
 from analysis.upload.actions import analyses_of
 from readerstudy import stats
 from readerstudy.accounts.models import User
@@ -140,7 +140,8 @@ def pilot_of(question: Question, user: User) -> Pilot | None:
         raise RefusedError(f"Run the analysis of {study.scope.name} first.")
     stale = ["The study has changed since its last analysis, which this rests on."]
     synthetic = " (simulated)" if study.protocol.content["synthetic"] else ""
-    return Pilot(study.scope.name + synthetic, latest.pilots, stale if latest.is_stale() else [])
+    notes = [*stale * latest.is_stale(), *require_no_overlap(study)]
+    return Pilot(study.scope.name + synthetic, latest.pilots, notes)
 
 
 def basis_of(question: Question, pilot: Pilot | None) -> Basis:

@@ -62,7 +62,7 @@ def _of_an_earlier_version(analysis: Plain, imprint: str, stale: bool) -> Report
     text = "This analysis holds too little for the full report. Run the analysis again."
     return Report(
         results["study"],
-        caveats({**results, "departures": changed, "overrides": []}),
+        caveats({"overrides": [], **results, "departures": changed}),
         results["sentence"],
         STALE * stale,
         sections=[Section("provenance", "Provenance", "", [Text(text), *_provenance(analysis)])],

@@ -69,6 +69,8 @@ def protocol(study: SealedStudy, pages: Pages) -> None:
     else:
         threshold = "no threshold" if ai.threshold is None else f"the threshold {ai.threshold}"
         pages.paragraph(f"{ai.run['scorer']}, with {threshold}. The trail has each choice.")
+    for override in study.all("scoring.override").values():
+        pages.paragraph(override["notice"])
 
 
 def _setting(content: Values, key: str) -> str:
