@@ -1,6 +1,6 @@
 """What was chosen for a comparison by someone who could already know how it would come out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from operator import attrgetter
 
@@ -12,7 +12,7 @@ from analysis.rounding import listed
 from readerstudy.jobs.models import Job
 from scoring.models import OperatingPoint
 
-_CHOICES = {
+_CHOICES: dict[str, Callable[[Comparison], object]] = {
     "cohort": attrgetter("split", "cohort_id"),
     "operating points": attrgetter("points"),
     "primary window": lambda comparison: comparison.windows[0],

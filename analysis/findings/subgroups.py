@@ -93,7 +93,7 @@ def by_trait(table: StudyReads, question: Question, name: str, levels: dict[str,
 def subgroups(study: SealedStudy, table: StudyReads, question: Question) -> list[Plain]:
     """Holm's correction spans every subgroup of every trait."""
     read = {row.case for row in table.of_read_cases.rows}
-    found = []
+    found: list[Plain] = []
     for name, levels in traits(study).items():
         if len(found) < MAX_TRAITS and len({levels[case] for case in read & levels.keys()}) > 1:
             found.append(by_trait(table, question, name, levels))

@@ -95,7 +95,7 @@ def test_a_reference_study_gives_the_reference_numbers_though_the_ai_failed_on_c
     assert "The AI failed on 3 cases: kept in aided against unaided" in results["notes"][0]
     difference = auc["differences"][0]
     assert f"{difference['a_estimate']:.3f} for the mean reader (aided) and" in results["sentence"]
-    assert f"AUC Primary {difference['a_estimate']:.3f}" in text_of(cora)
+    assert f"The AUC was {difference['a_estimate']:.3f}" in text_of(cora)
 
     (tmp_path / "reads.csv").write_bytes(files["reads.csv"])
     assert analyze([str(tmp_path / "reads.csv"), "--json"]) == 0
