@@ -12,7 +12,7 @@ from demo.phantoms.plan import VIEWS, Woman, seed_from
 
 CLINIC_READERS = 8
 _READS = ("first_read", "first_reader", "second_read", "second_reader", "consensus_read")
-_LESION = ("lesion", "xmin", "ymin", "box_width", "box_height", "cancer_type", "size")
+_LESION = ("lesion", "xmin", "ymin", "box_width", "box_height", "size")
 
 
 def write_history(women: Iterable[Woman], path: Path, size: Size, seed: int) -> None:
@@ -28,12 +28,10 @@ def write_history(women: Iterable[Woman], path: Path, size: Size, seed: int) -> 
                 {"file": file_of(woman, exam, "L", "CC"), "density": "ABCD"[woman.density], **reads}
             )
             for lesion in (one for one in woman.lesions if one.biopsied):
-                of_cancer = (
-                    (lesion.kind, round(lesion.diameter_mm)) if lesion.malignant else ("", "")
-                )
+                millimetres = round(lesion.diameter_mm) if lesion.malignant else ""
                 for view in VIEWS:
                     box = box_of(woman, lesion, view, size)
-                    cells = lesion.kind, box.x, box.y, box.width, box.height, *of_cancer
+                    cells = lesion.kind, box.x, box.y, box.width, box.height, millimetres
                     name = file_of(woman, exam, lesion.side, view)
                     table.writerow({"file": name, **dict(zip(_LESION, cells, strict=True))})
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -217,12 +216,10 @@ def _marks(
     kind = "mass" if lesion.kind.endswith("mass") else "calcifications"
     return [
         Finding(
-            images[lesion.side, view],
-            *astuple(box_of(woman, lesion, view, SMALL)),
-            kind,
-            said.suspicion,
+            images[lesion.side, view], box.x, box.y, box.width, box.height, kind, said.suspicion
         )
         for view in VIEWS
+        for box in [box_of(woman, lesion, view, SMALL)]
     ]
 
 

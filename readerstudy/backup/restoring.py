@@ -23,8 +23,8 @@ from readerstudy.backup.container import CONTENTS, DamagedBackupError, Reader, s
 from readerstudy.backup.contents import KEYS, SECRET_KEY, kept_models
 from readerstudy.commands import needs_migration, prepare_database
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.claim import SILENCE
 from readerstudy.jobs.models import Job
-from readerstudy.jobs.sweep import SILENCE
 from readerstudy.storage import DurableStorage
 
 WAY_OUT = "Restore with a new READERSTUDY_HOME and an empty database."
