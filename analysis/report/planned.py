@@ -37,12 +37,24 @@ def _primary_curves(subject: Subject) -> str:
     return endpoint_name("lroc" if METRICS[metric].localized else "auc", scale)
 
 
+def _favours_the_ai(subject: Subject, names: Sequence[str]) -> str:
+    endpoints = subject.results["endpoints"]
+    whole = [endpoints[name] for name in names if ENDPOINTS[name].metric == "lroc"]
+    if subject.aided or not any(map(subject.difference, whole)):
+        return ""
+    return (
+        " Readers seldom mark a case that they do not recall, while an AI may mark every case, so "
+        "the whole localization area favours the AI more than the partial one does."
+    )
+
+
 def primary(subject: Subject) -> Iterator[Part]:
     results, result = subject.results, subject.primary
     yield from side_by_side(subject.curves_of(_primary_curves(subject)))
     if result and result["means"]:
         row = _row(subject, results["primary"], results["comparison"], subject.difference(result))
         note = f"{result['description']}. {_tests(subject, [row], results['plan']['margin'])}"
+        note += _favours_the_ai(subject, [results["primary"]])
         yield _table(subject, "The primary endpoint", results["comparison"], [row], note)
     yield from notes(results["notes"])
     if result and subject.difference(result) and result["components"]:
@@ -118,6 +130,7 @@ def secondary(subject: Subject) -> Iterator[Part]:
         if note := _tests(subject, rows):
             note += " Holm’s correction spans this table."
             note += " Against forced BI-RADS, the AI keeps its own score." * (not subject.aided)
+            note += _favours_the_ai(subject, [line["name"] for line in lines])
         yield _table(subject, "Secondary endpoints", sides, rows, note)
     others = dict.fromkeys(one["endpoint"] for one in subject.curves)
     others.pop(_primary_curves(subject), None)

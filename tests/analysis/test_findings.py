@@ -12,6 +12,7 @@ from analysis.findings.exploring import Options, explore
 from analysis.findings.subgroups import _thirds, in_order
 from analysis.hits import targets
 from analysis.reads import Choices, study_reads
+from analysis.report.outline import outline
 from analysis.results import analyse
 from analysis.snapshot import Snapshot
 from readerstudy.errors import RefusedError
@@ -25,6 +26,7 @@ from tests.analysis import rich
 from tests.analysis.rich import BOX, ELSEWHERE, rich_study
 from tests.analysis.studies import (
     amend,
+    analysed,
     attach_ai,
     correct,
     exported,
@@ -195,6 +197,12 @@ def test_each_choice_of_the_primary_analysis_is_also_made_the_other_way(collecti
         assert lines[f"failures_{fate}"]["estimate"] == pytest.approx(gap(rows))
     flow = results_of(study)["flow"]
     assert (flow["excluded"], flow["analysed"]) == ([{"reason": "Blurred", "cases": 1}], 57)
+
+
+def test_the_report_says_that_the_whole_localization_area_favours_a_standalone_ai(collection, cora):
+    analysis = analysed(rich_study(collection, cora, cases=24, readers=2))
+    notes = [getattr(part, "note", "") for part in outline(vars(analysis)).parts]
+    assert sum("favours the AI" in note for note in notes) == 1
 
 
 def test_only_the_ais_best_marks_can_hit(collection, cora):

@@ -86,13 +86,14 @@ def test_one_run_never_mixes_two_models(study, cora, notes):
     assert not Score.objects.exists()
 
 
-def test_a_damaged_image_stops_the_run_and_gets_no_score(study, cora, notes):
+def test_a_damaged_image_fails_its_own_case_and_no_other(study, cora, notes):
     store.save(study.cases.earliest("code").exams[0]["images"][0]["sha256"], b"other bytes")
     job = score_study(study=study, scorer="Counter", by=cora)
     run_job(job.pk)
     job.refresh_from_db()
-    assert "stored image was altered" in job.error
-    assert not Score.objects.exists()
+    (failed,) = Score.objects.filter(score=None)
+    assert (job.state, failed.case) == ("done", study.cases.earliest("code").code)
+    assert "stored image was altered" in failed.failure
 
 
 @pytest.mark.parametrize("text", ["[A", "A = 1", "[A]\ncommand = 'run {input} {output}'"])
