@@ -122,10 +122,12 @@ def best_mark_hits(woman: Example, score: CaseScore) -> bool | None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="holds Info.txt and mdb001.pgm to mdb322.pgm")
-    folder = parser.parse_args().folder
+    parser.add_argument("--backbone", choices=list(imagenet.BACKBONES), default=Settings.backbone)
+    options = parser.parse_args()
+    folder = options.folder
     if not (folder / "Info.txt").is_file():
         parser.error(f"{folder} has no Info.txt. Name the folder all-mias of mini-MIAS.")
-    report, settings, where = Report(), Settings(), machine()
+    report, settings, where = Report(), Settings(backbone=options.backbone), machine()
     with tempfile.TemporaryDirectory() as cache:
         results = list(cross_validate(read_women(folder), settings, Path(cache)))
     truth = [woman.cancer for woman, _ in results]

@@ -1,5 +1,6 @@
 """The timm network that turns a picture into a grid of features, one cell for 16 x 16 pixels."""
 
+import re
 from pathlib import Path
 
 import timm
@@ -16,7 +17,10 @@ _MEAN, _SPREAD = 0.449, 0.226
 class Backbone(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.net = timm.create_model(name, in_chans=1, features_only=True, out_indices=(1, 2, 3))
+        self.is_resnet = name.startswith("resnet")
+        # The stages that shrink a picture 4, 8 and 16 times.
+        stages = (1, 2, 3) if self.is_resnet else (0, 1, 2)
+        self.net = timm.create_model(name, in_chans=1, features_only=True, out_indices=stages)
         fine, middle, coarse = self.net.feature_info.channels()  # type: ignore[union-attr,operator]
         self.channels: int = 1 + fine + 2 * (middle + coarse)
 
@@ -38,10 +42,15 @@ class Backbone(nn.Module):
             wide,
             functional.interpolate(widest, scale_factor=2.0, mode="bilinear"),
         )
-        return torch.cat([layer.permute(0, 2, 3, 1) for layer in layers], dim=-1).log1p()
+        features = torch.cat([layer.permute(0, 2, 3, 1) for layer in layers], dim=-1)
+        # Features have long tails. A ResNet's are never negative, which saves two passes.
+        return features.log1p() if self.is_resnet else features.sign() * features.abs().log1p()
 
     def start_from(self, imagenet: Path) -> None:
         """Load timm's colour weights. The last stage and the classifier are not used."""
-        weights = load_file(imagenet)
-        weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
-        self.net.load_state_dict({key: weights[key] for key in self.net.state_dict()})
+        weights, keys = load_file(imagenet), list(self.net.state_dict())
+        # timm's feature networks call a ConvNeXt's `stages.0` `stages_0`.
+        own = {key: weights[re.sub(r"^(stem|stages)_", r"\1.", key)] for key in keys}
+        # The first layer takes grey in place of three equal colours.
+        own[keys[0]] = own[keys[0]].sum(dim=1, keepdim=True)
+        self.net.load_state_dict(own)

@@ -4,6 +4,7 @@ The child needs no Django: it asks its parent for each image.
 """
 
 import multiprocessing
+import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -107,6 +108,8 @@ def train(order: Order, load: Callable[[str], bytes]) -> Generator[Stage | Saved
 def _serve(pipe: Connection) -> None:
     follow_parent()
     _pipes.append(pipe)
+    # Idle threads sleep, and leave their cores to the site. PyTorch reads this as it loads.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     order = pipe.recv()
     # Only the child imports PyTorch.
     from scoring.networks.ensemble.session import carry_out

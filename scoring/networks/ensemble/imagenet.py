@@ -38,4 +38,9 @@ BACKBONES = {
         "767268603ca0cb0bfe326fa87277f19c419566ef",
         "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
+    "convnext_tiny": Weights(
+        "timm/convnext_tiny.fb_in22k_ft_in1k",
+        "bc48a87f119bae1b06418f5340bfa97ef75d4609",
+        "77b619e187de71bce58721689da0c009e84cc20677293d7d43105307e34d868a",
+    ),
 }
