@@ -10,7 +10,7 @@ from analysis.report import planned, practice, unplanned
 from analysis.report.caveats import STALE, caveats
 from analysis.report.parts import Cell, Figure, Link, Part, Report, Row, Section, Table, cell, notes
 from analysis.report.subject import Subject
-from analysis.rounding import capital, p_value, said_once
+from analysis.rounding import Plain, capital, p_value, said_once
 from readerstudy.stats import METRICS
 from studies import protocol_text
 from studies.plan import Plan
@@ -44,7 +44,10 @@ def asked(exploration: Exploration) -> list[str]:
 
 def outline(outcome: Explored) -> Report:
     findings = with_notices(outcome.findings, outcome.exploration.study, outcome.made_at)
-    stale = outcome.is_stale()
+    return outline_of(findings, stale=outcome.is_stale())
+
+
+def outline_of(findings: Plain, *, stale: bool = False) -> Report:
     report = Report(findings["study"], caveats(findings), findings["sentence"], STALE * stale)
     subject = Subject(findings, findings["curves"], [*[STALE] * stale, *report.caveats])
     sections = (

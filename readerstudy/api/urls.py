@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django.urls import URLPattern, include, path
 from drf_spectacular.utils import extend_schema
@@ -6,15 +6,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from readerstudy.accounts import api as accounts
+from readerstudy.accounts.models import User
+from readerstudy.accounts.navigation import sections
 from readerstudy.api.schema import schema
 from readerstudy.api.views import Download
 from readerstudy.audit.api import Trail
+from readerstudy.errors import NotAllowedError
 from readerstudy.jobs.api import Jobs
 
 
 class OpenApi(Download):
     @extend_schema(exclude=True)
     def get(self, request: Request) -> Response:
+        # It tells how samples are enriched, which readers are never told.
+        if not sections(cast(User, request.user))["manage"]:
+            raise NotAllowedError
         return Response(schema())
 
 

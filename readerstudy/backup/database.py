@@ -94,9 +94,10 @@ def shape_like(migrations: list[Migration]) -> Apps:
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
     passing = [key for key in graph.leaf_nodes() if key[0] in PASSING_APPS]
-    # Naming one that is applied already would undo those after it.
-    targets = [key for key in migrations + passing if key not in executor.loader.applied_migrations]
-    if targets:
+    wanted = [key for key in migrations + passing if key not in executor.loader.applied_migrations]
+    # Naming one that is applied already, or that another target applies, would undo those after it.
+    implied = {before for key in wanted for before in graph.forwards_plan(key) if before != key}
+    if targets := [key for key in wanted if key not in implied]:
         executor.migrate(targets)
     return _models_under(migrations)
 

@@ -23,4 +23,7 @@ def ahead(
         while begun:
             yield begun.popleft()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        # Only those that nobody was given: a caller may gather several before it waits for any.
+        for _, unwanted in begun:
+            unwanted.cancel()
+        pool.shutdown(wait=False)

@@ -47,6 +47,7 @@ def _together(
     except Exception as error:
         if len(group) == 1:
             return [CaseFailure(group[0][0].id, _cause(error, backend))]
+        backend.log(f"A batch failed ({error!r}), so its cases are tried one at a time.\n")
     # Alone, and from the start, since it may be the upload that found no memory.
     again = ahead(model.prepare, (case for case, _ in group), threads=1, depth=0)
     return [result for each in again for result in _together(model, [each], backend)]

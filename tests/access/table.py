@@ -250,7 +250,7 @@ api:training_resume                 -         LB
 accounts:make_token                 NALCBZIM  =
 accounts:revoke_token               -         !AM
 accounts:api_docs                   NALCBZIM  =
-api:schema                          accounts  -
+api:schema                          NALCBZIM  -
 api:me                              accounts  -
 api:people                          A         =
 api:person                          A         -

@@ -10,7 +10,6 @@ import pytest
 
 from analysis.exploring import outline as exploring
 from analysis.findings.exploring import RESAMPLED, Options, explore
-from analysis.models import Explored
 from analysis.report.outline import outline
 from analysis.report.parts import Figures
 from analysis.results import analyse
@@ -113,8 +112,7 @@ def stored(values):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_no_gap_in_a_study_stops_its_analysis_or_its_report(collection, cora, monkeypatch, name):
-    monkeypatch.setattr(Explored, "is_stale", lambda _: False)
+def test_no_gap_in_a_study_stops_its_analysis_or_its_report(collection, cora, name):
     how = STUDIES[name]
     whole = Snapshot(
         rich_study(collection, cora, **how) if how else eventful_study(collection, cora)
@@ -128,4 +126,4 @@ def test_no_gap_in_a_study_stops_its_analysis_or_its_report(collection, cora, mo
             _, findings = explore(study, any_options(study, chance), seed)
         except RefusedError:
             continue
-        check(exploring.outline(Explored(findings=stored(findings))))
+        check(exploring.outline_of(stored(findings)))

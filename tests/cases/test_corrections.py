@@ -32,8 +32,8 @@ from cases.views.plates import Plate
 from readerstudy.audit.verify import verify_site
 from readerstudy.errors import NotAllowedError, RefusedError
 from readerstudy.jobs.models import Job
+from scoring.batches import stored_case
 from scoring.external.handover import write_batch
-from scoring.tasks import _case_input
 from tests import dicoms
 from tests.cases.importing import imported
 from tests.cast import client_of, finish, opened_study, read_all, sit
@@ -84,7 +84,7 @@ def handed_over(study, folder):
     """The DICOM files that an external scorer gets of a study's one case, with their entries."""
     case = {"case": "C", "age": 50, "images": study.cases.get().exams[0]["images"]}
     folder.mkdir()
-    write_batch([_case_input(case)], folder, "dicom", lambda: False)
+    write_batch([stored_case(case)], folder, "dicom", lambda: False)
     entries = json.loads((folder / "manifest.json").read_text())["cases"][0]["images"]
     return [(entry, pydicom.dcmread(folder / entry["file"])) for entry in entries]
 

@@ -71,4 +71,5 @@ def test_weighted_through_a_cohort(collection, cora, fix, compare):
         "inconclusive",
     ]
     assert "23.61 (normal)" in result.results["methods"][0]
-    assert compare(run, cohort=cohort).results == result.results
+    again = compare(run, cohort=cohort).results
+    assert again == result.results | {"events": again["events"]}

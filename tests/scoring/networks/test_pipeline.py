@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from scoring.contract import CaseFailure, CaseScore, ScorerError
+from scoring.networks.ahead import ahead
 from scoring.networks.backend import Backend
 from scoring.networks.pipeline import score_cases
 from tests.scoring.networks import tiny
@@ -85,6 +86,13 @@ def test_the_workers_own_faults_stop_the_run_and_fail_no_case(backend):
         list(score_cases(full, tiny.cases(2), backend))
     with pytest.raises(ScorerError, match="could not run on this worker"):
         list(score_cases(tiny.Tiny(backend, torch.nn.Linear(5, 5)), tiny.cases(2), backend))
+
+
+def test_the_last_cases_are_still_decoded_when_all_are_gathered_before_any_is_awaited():
+    go = threading.Event()
+    gathered = list(ahead(lambda number: go.wait() and number, (1, 2, 3), threads=1, depth=4))
+    go.set()
+    assert [outcome.result() for _, outcome in gathered] == [1, 2, 3]
 
 
 def test_scores_in_the_wrong_order_are_never_kept(backend):
