@@ -62,13 +62,17 @@ class Library:
 
     @cached_property
     def with_four_views(self) -> set[str]:
-        images = Image.objects.filter(
-            exam__in=self._exams, use=Image.Use.STANDARD, side__in="LR", view__in=("CC", "MLO")
-        )
-        filled = images.values("exam__code").annotate(
-            slots=Count(Concat("side", "view"), distinct=True)
-        )
-        return set(filled.filter(slots=len(SLOTS)).values_list("exam__code", flat=True))
+        # Without a join: on stale statistics, PostgreSQL took over half an hour for one.
+        codes = dict(self._exams.values_list("pk", "code"))
+        images = Image.objects.filter(use=Image.Use.STANDARD, side__in="LR", view__in=("CC", "MLO"))
+        filled = images.values("exam").annotate(slots=Count(Concat("side", "view"), distinct=True))
+        complete = filled.filter(slots=len(SLOTS)).values_list("exam", flat=True)
+        pks = list(codes)
+        return {
+            codes[pk]
+            for start in range(0, len(pks), 5000)
+            for pk in complete.filter(exam__in=pks[start : start + 5000])
+        }
 
     @property
     def has_four_views(self) -> bool:
