@@ -119,15 +119,18 @@ class Host:
             return child.runtime
 
     def score(self, cases: Sequence[CaseInput], watch: Watch) -> Iterator[Result]:
+        if not cases:
+            # A turn must await an answer, or its sending thread could run into the next turn's.
+            return
         with self._turn(watch) as child:
             for note in self._notes:
                 watch.log(note)
             child.send(_messages(cases))
             for _ in cases[1:]:
                 yield child.receive(watch)
-            last = [child.receive(watch) for _ in cases[:1]]
+            last = child.receive(watch)
         # Outside the turn, so that a caller who stops here does not cost the loaded model.
-        yield from last
+        yield last
 
     def stop_if_idle(self) -> None:
         if self._lock.acquire(blocking=False):

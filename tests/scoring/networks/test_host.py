@@ -66,6 +66,12 @@ def test_a_model_loads_once_at_low_priority_and_gives_way_to_later_ones():
     assert not child.is_running()
 
 
+def test_an_empty_batch_sends_nothing_that_could_overtake_the_next():
+    model = scorer()
+    assert score(model, []) == []
+    assert model.host().child is None
+
+
 def test_cancel_ends_a_case_that_is_under_way_and_a_death_fails_no_case():
     model, said = scorer(), []
     results = model.score(
