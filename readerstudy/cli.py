@@ -9,6 +9,7 @@ COMMANDS = {
     "serve": "run the web server and a worker",
     "worker": "run a worker alone, on Redis",
     "setup": "create or upgrade the database; print the first administrator's link",
+    "health": "check the database, storage, Redis, workers and disk",
     "import_cases": "import images and tables into a collection",
     "score": "list the scorers, or run one over a collection or a study",
     "train": "train the three-model ensemble on a collection",

@@ -71,6 +71,10 @@ def serve_network(network: Network, *, worker: bool, on_ready: Callable[[str], N
 
 
 class _Server(wsgi.Server):
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        """cheroot's own writes an error's text straight to the standard error."""
+        logging.getLogger("cheroot").log(level, msg, exc_info=traceback)
+
     @staticmethod
     def bind_socket(socket_: socket.socket, bind_addr: Any) -> socket.socket:
         """Refuse here, because cheroot keeps only the text of an OSError."""

@@ -64,6 +64,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "readerstudy.status.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "readerstudy.https.HttpsOnlyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -218,6 +219,7 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["readerstudy.api.schema.with_errors"],
 }
 
+LOGGING_CONFIG = "readerstudy.logs.configure"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

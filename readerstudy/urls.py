@@ -8,6 +8,7 @@ handler404 = "readerstudy.api.errors.not_found"
 urlpatterns = [
     path("", include("readerstudy.accounts.urls")),
     path("trail/", include("readerstudy.audit.urls")),
+    path("status/", include("readerstudy.status.urls")),
     path("jobs/", include("readerstudy.jobs.urls")),
     path("collections/", include("cases.urls")),
     path("", include("scoring.urls")),

@@ -13,6 +13,7 @@ from readerstudy.api.views import Download
 from readerstudy.audit.api import Trail
 from readerstudy.errors import NotAllowedError
 from readerstudy.jobs.api import Jobs
+from readerstudy.status.api import Status
 
 
 class OpenApi(Download):
@@ -38,6 +39,7 @@ urlpatterns = [
     path("people/<int:pk>/lift-lockout/", accounts.LiftLockout.as_view(), name="lift_lockout"),
     path("people/<int:pk>/active/", accounts.SetActive.as_view(), name="set_active"),
     path("roles/<int:pk>/revoke/", accounts.RevokeRole.as_view(), name="revoke"),
+    path("site/status/", Status.as_view(), name="site_status"),
     *_of_scope("site", "site"),
     *_of_scope("collections/<str:slug>", "collection", kind="collection"),
     *_of_scope("studies/<str:slug>", "study", kind="study"),

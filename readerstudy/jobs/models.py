@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
@@ -69,3 +71,27 @@ class Job(models.Model):
             return "under a minute left"
         hours, minutes = divmod(round(seconds / 60), 60)
         return f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left"
+
+
+class Worker(models.Model):
+    """A process that runs jobs, as it last described itself. No job depends on these rows."""
+
+    # Four missed reports.
+    SILENCE = timedelta(seconds=60)
+
+    host = models.CharField(max_length=255)
+    process = models.PositiveIntegerField()
+    queues = models.JSONField()
+    concurrency = models.PositiveIntegerField()
+    version = models.CharField(max_length=40)
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+    # On the disk of its data folder.
+    free_bytes = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("host", "process", name="one_row_per_worker")]
+
+    @property
+    def is_alive(self) -> bool:
+        return timezone.now() - self.seen_at <= self.SILENCE

@@ -3,12 +3,14 @@
 import logging
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from django.db import DatabaseError, connection
 
 from readerstudy.celery import app
 from readerstudy.jobs import sharing
+from readerstudy.jobs.presence import Presence
 from readerstudy.jobs.sweep import sweep
 
 QUEUES = ("default", "gpu")
@@ -21,7 +23,8 @@ OPTIONS: dict[str, Any] = {"pool_cls": "threads", "without_gossip": True, "witho
 
 
 def run_worker(*, queues: Sequence[str], concurrency: int) -> None:
-    stopped = _start_sweep(queues)
+    presence = Presence(queues, concurrency)
+    stopped = _start_sweep(presence)
     try:
         app.Worker(
             queues=list(queues), concurrency=concurrency, prefetch_multiplier=1, **OPTIONS
@@ -29,10 +32,12 @@ def run_worker(*, queues: Sequence[str], concurrency: int) -> None:
     finally:
         stopped.set()
         sharing.leave()
+        with suppress(DatabaseError):
+            presence.leave()
 
 
 def start_embedded_worker() -> None:
-    _start_sweep(QUEUES)
+    _start_sweep(Presence(QUEUES, CONCURRENCY))
     # With a prefetch limit, the in-memory transport waits seconds between messages.
     worker = app.WorkController(
         queues=list(QUEUES), concurrency=CONCURRENCY, prefetch_multiplier=0, **OPTIONS
@@ -40,17 +45,18 @@ def start_embedded_worker() -> None:
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
 
 
-def _start_sweep(queues: Sequence[str]) -> threading.Event:
+def _start_sweep(presence: Presence) -> threading.Event:
     stopped = threading.Event()
-    threading.Thread(target=_sweep_until, args=(stopped, queues), name="sweep", daemon=True).start()
+    threading.Thread(target=_sweep_until, args=(stopped, presence), daemon=True).start()
     return stopped
 
 
-def _sweep_until(stopped: threading.Event, queues: Sequence[str]) -> None:
+def _sweep_until(stopped: threading.Event, presence: Presence) -> None:
     while not stopped.is_set():
         try:
+            presence.report()
             sweep()
-            sharing.join_running(queues)
+            sharing.join_running(presence.queues)
         except DatabaseError:
             logger.warning("The sweep could not reach the database, and will try again.")
             connection.close()

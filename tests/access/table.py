@@ -55,6 +55,7 @@ accounts:deactivate                 A         !A
 accounts:reactivate                 A         =
 accounts:team                       team      !ACB
 accounts:revoke                     ACB       !ACB
+status:site                         A         =
 audit:site                          A         =
 audit:trail                         team      =
 jobs:progress                       team      =
@@ -258,6 +259,7 @@ api:renew                           -         A
 api:lift_lockout                    -         A
 api:set_active                      -         A
 api:revoke                          -         ACB
+api:site_status                     A         -
 api:site_trail                      A         -
 api:site_team                       A         =
 api:site_jobs                       A         -

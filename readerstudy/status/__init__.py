@@ -1,0 +1,1 @@
+"""How the site is doing: health checks for programs, and a page for administrators."""
