@@ -64,7 +64,7 @@ def suggested(collection: Collection) -> list[str]:
 def declare_sources(
     *, collection: Collection, sources: Iterable[str], reason: str = "", by: Actor
 ) -> None:
-    """Replace the list. Taking a set off it lifts a safeguard, so that needs a reason."""
+    """Replace the list. A set is taken off it for a reason, and still counts in an overlap."""
     require(by, Permission.MANAGE_COLLECTION, collection.scope)
     names: list[str] = []
     for name in filter(None, (" ".join(name.split()) for name in sources)):
@@ -75,14 +75,16 @@ def declare_sources(
         if len(names) > MAX_NAMES:
             raise RefusedError(f"A collection has up to {MAX_NAMES} sources.")
     collection.scope.hold()
-    collection.refresh_from_db(fields=["sources"])
+    collection.refresh_from_db(fields=["sources", "former_sources"])
     old = collection.sources
     if names == old:
         return
-    if {key for name in old for key in keys(name)}.difference(*map(keys, names)):
+    named = {key for name in names for key in keys(name)}
+    if any(keys(name) - named for name in old):
         reason = require_reason(reason)
+    collection.former_sources = [name for name in collection.ever_sources if keys(name) - named]
     collection.sources = names
-    collection.save(update_fields=["sources"])
+    collection.save(update_fields=["sources", "former_sources"])
     trail.record(
         collection.scope,
         "sources declared",

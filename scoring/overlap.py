@@ -75,8 +75,8 @@ class Overlap:
         if not (sets := self.unsigned()):
             return ""
         return (
-            f"{self.scorer} was trained on {' and '.join(sets)}, from which this collection's "
-            "images come. Use another model, or sign an override in the browser."
+            f"{self.scorer} was trained on {' and '.join(sets)}, which was declared a source of "
+            "this collection's images. Use another model, or sign an override in the browser."
         )
 
     def require_cleared(self) -> list[Override]:
@@ -87,8 +87,7 @@ class Overlap:
 
 def _sources(collection: Collection) -> list[str]:
     """As they are now, however long ago the collection was loaded."""
-    sources: list[str] = Collection.objects.values_list("sources", flat=True).get(pk=collection.pk)
-    return sources
+    return Collection.objects.get(pk=collection.pk).ever_sources
 
 
 def require_cleared(scope: Scope, collection: Collection, run: ScoringRun) -> list[Override]:
@@ -124,8 +123,8 @@ def sign_override(
         signer=by,
         printed_name=by.name,
         signed_at=now,
-        notice=f"{overlap.scorer} was trained on {' and '.join(sets)}, from which these images "
-        f"come, so its accuracy may be overstated. {by.name} signed an override on "
+        notice=f"{overlap.scorer} was trained on {' and '.join(sets)}, which was declared a source "
+        f"of these images, so its accuracy may be overstated. {by.name} signed an override on "
         f"{now:%Y-%m-%d at %H:%M} UTC, for this reason: “{reason}”",
     )
     trail.record(

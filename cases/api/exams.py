@@ -15,7 +15,7 @@ from cases.api.access import InCollection
 from cases.browsing.index import index, matching
 from cases.browsing.search import search
 from cases.browsing.selection import FACETS, options
-from cases.models import Biopsy, ClinicalRead, Exam, Image, Lesion
+from cases.models import Biopsy, ClinicalRead, Exam, Image, Lesion, OutcomeCorrection
 from cases.views import exams as pages
 from cases.views.exam_list import SearchForm
 from readerstudy.api.shapes import Sent, of_form, texts
@@ -59,6 +59,12 @@ class ClinicalReadSerializer(serializers.ModelSerializer[ClinicalRead]):
         fields = ("role", "reader", "opinion", "birads", "grounds")
 
 
+class OutcomeCorrectionSerializer(serializers.ModelSerializer[OutcomeCorrection]):
+    class Meta:
+        model = OutcomeCorrection
+        fields = ("old", "new", "reason", "made_by", "made_at")
+
+
 class ExamSummarySerializer(serializers.ModelSerializer[Exam]):
     woman = serializers.CharField(source="patient.code")
     split = serializers.CharField(source="patient.split")
@@ -78,6 +84,7 @@ class ExamSerializer(ExamSummarySerializer):
     images = ImageSerializer(many=True)
     lesions = LesionSerializer(many=True)
     clinical_reads = ClinicalReadSerializer(many=True)
+    corrections = OutcomeCorrectionSerializer(many=True)
     biopsies = serializers.SerializerMethodField()
     attributes = serializers.SerializerMethodField()
 
@@ -85,7 +92,7 @@ class ExamSerializer(ExamSummarySerializer):
         fields = (
             *ExamSummarySerializer.Meta.fields,
             *("context", "context_approved", "images", "lesions", "clinical_reads"),
-            *("biopsies", "attributes"),
+            *("biopsies", "attributes", "corrections"),
         )
 
     @extend_schema_field(BiopsySerializer(many=True))

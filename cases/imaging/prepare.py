@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cases.imaging import allowed
 from cases.imaging.errors import ImageError
 from cases.imaging.facts import Hanging, Role, Side, Spacing, View
+from cases.imaging.fingerprint import fingerprint
 from cases.imaging.greyscale import read_greyscale
 from cases.imaging.header import reason_to_set_aside
 from cases.imaging.keyed import new_uid, pixel_key
@@ -37,6 +38,7 @@ class PreparedImage:
     sha256: str
     # Equal for equal pixels within one collection.
     pixel_key: str
+    fingerprint: str
     sop_uid: str
     # As written in the file: shifted, and capped.
     date: datetime.date | None
@@ -115,6 +117,7 @@ def prepare(
         data=data,
         sha256=hashlib.sha256(data).hexdigest(),
         pixel_key=duplicate_key,
+        fingerprint=fingerprint(pixels),
         sop_uid=identity.sop_uid,
         date=identity.date,
         age=identity.age,

@@ -256,6 +256,7 @@ def _image(entry: Entry, exam: Exam) -> Image:
         exam=exam,
         sha256=image.sha256,
         pixel_key=image.pixel_key,
+        fingerprint=image.fingerprint,
         source_key=entry.source_key,
         uid_key=entry.uid_key,
         study_key=entry.study_key,

@@ -1,5 +1,6 @@
-from cases.models.cohorts import Cohort, Tally
-from cases.models.facets import ExamSet
+from cases.models.caches import ExamSet, Tally
+from cases.models.cohorts import Cohort
+from cases.models.corrections import Masking, OutcomeCorrection
 from cases.models.history import Attribute, Biopsy, ClinicalRead, Lesion, Term
 from cases.models.imports import Import, Link, SavedMapping
 from cases.models.library import (
@@ -11,9 +12,7 @@ from cases.models.library import (
     Outcome,
     Patient,
     Split,
-    new_key,
 )
-from cases.models.masking import Masking
 
 __all__ = [
     "Attribute",
@@ -31,10 +30,10 @@ __all__ = [
     "Link",
     "Masking",
     "Outcome",
+    "OutcomeCorrection",
     "Patient",
     "SavedMapping",
     "Split",
     "Tally",
     "Term",
-    "new_key",
 ]

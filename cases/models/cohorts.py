@@ -1,4 +1,4 @@
-"""Cohorts, and the stored counts behind the library's pages."""
+"""The cases that stand for a collection, with their weights."""
 
 from django.db import models
 from django.utils import timezone
@@ -34,17 +34,3 @@ class Cohort(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("collection", "name", name="one_cohort_per_name")]
-
-
-class Tally(models.Model):
-    """A cache: counts over a whole collection, good until its trail moves on."""
-
-    collection = models.ForeignKey(Collection, models.PROTECT, related_name="tallies")
-    name = models.CharField(max_length=100)
-    # The length of the collection's trail when they were counted.
-    events = models.PositiveIntegerField()
-    # JSON, as text so that the order of keys is kept.
-    counts = models.TextField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint("collection", "name", name="one_tally_per_name")]

@@ -21,6 +21,8 @@ class Collection(models.Model):
     synthetic = models.BooleanField(default=False)
     # The public sets that its images come from, if any. A scorer may have learned from those.
     sources = models.JSONField(default=list)
+    # Those that were taken off that list again.
+    former_sources = models.JSONField(default=list)
     # Where outcomes are derived: how long after an exam a biopsy counts for it, and how much
     # later a screen must come for an exam without a biopsy to be normal.
     window_months = models.PositiveSmallIntegerField(default=27)
@@ -31,6 +33,11 @@ class Collection(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.scope.get_absolute_url()
+
+    @property
+    def ever_sources(self) -> list[str]:
+        """What an overlap is judged by: only a signature lifts one, and an edit never does."""
+        return [*self.sources, *self.former_sources]
 
     def pseudonym(self, *parts: str) -> str:
         message = "\0".join(parts).encode()
@@ -92,6 +99,8 @@ class Image(models.Model):
     sha256 = models.CharField(max_length=64, db_index=True)
     # An HMAC of the source's pixels alone, to find duplicates. Masking leaves it as it is.
     pixel_key = models.CharField(max_length=64, db_index=True)
+    # Of the source's pixels too, but the same in every collection: see `cases.twins`.
+    fingerprint = models.CharField(max_length=32, blank=True, default="")
     # An HMAC of the source's UIDs, by which a later import knows the image from its header.
     source_key = models.CharField(max_length=32, db_index=True, blank=True)
     # An HMAC of its source's SOP Instance UID alone, to find one that other pixels have too.
@@ -121,6 +130,9 @@ class Image(models.Model):
     excluded = models.BooleanField(default=False)
     # A person changed its side or view, so its source file says otherwise.
     relabelled = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["fingerprint"], name="image_fingerprint")]
 
 
 class Case(models.Model):

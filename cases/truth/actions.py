@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from cases.models import Cohort, Collection, Exam, Outcome, Patient, Split, Term
+from cases.models import Cohort, Collection, Exam, Outcome, OutcomeCorrection, Patient, Split, Term
 from cases.truth import cohorts
 from cases.truth.eligibility import Step, eligible_pool, flow
 from cases.truth.outcomes import CHUNK, refresh_outcomes
@@ -71,15 +71,11 @@ def correct_outcome(*, exam: Exam, value: str, reason: str, by: Actor) -> None:
     Outcome.objects.filter(exam=exam).delete()
     if value:
         Outcome.objects.create(exam=exam, value=value)
-    trail.record(
-        collection.scope,
-        "outcome corrected",
-        by=by,
-        subject=exam.code,
-        old={"outcome": old or ""},
-        new={"outcome": value},
-        reason=require_reason(reason),
+    made = OutcomeCorrection.objects.create(
+        exam=exam, old=old or "", new=value, reason=require_reason(reason), made_by=by.username
     )
+    # The reason stays out too, since it often is the diagnosis.
+    trail.record(collection.scope, "outcome corrected", by=by, subject=exam.code, records=[made])
     refresh_outcomes(collection, by)
 
 

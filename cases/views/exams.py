@@ -53,6 +53,7 @@ def exam(request: Request, slug: str, code: str) -> HttpResponse:
         ],
         "reads": [(r, decision(r.role, r.opinion, r.birads, r.grounds)) for r in reads],
         "attributes": exam.attributes.order_by("name"),
+        "corrections": exam.corrections.all(),
         "others": _others(exam),
     }
     return render(request, "cases/exam.html", context)

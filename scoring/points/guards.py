@@ -4,8 +4,10 @@ from collections.abc import Iterable, Set
 from typing import Any
 
 from cases.models import Cohort, Collection
+from cases.twins import with_twins
 from readerstudy.errors import RefusedError
 from scoring.models import OperatingPoint, Override, ScoringRun
+from scoring.offer import Offer
 from scoring.overlap import require_cleared
 from scoring.points.signals import listing_sampled
 from scoring.registry import offers
@@ -46,18 +48,25 @@ def require_unseen(point: OperatingPoint, women: Iterable[str]) -> None:
         )
 
 
+def learned_among(offer: Offer, woman_ids: Iterable[int]) -> list[set[int]]:
+    """For each of these women whom the model met, in any collection, the ids that she had."""
+    if not (learned := offer.learned_from()):
+        return []
+    return [met for hers in with_twins(woman_ids).values() if (met := hers & learned)]
+
+
 def require_unlearned(run: ScoringRun, woman_ids: Set[int], *, tuning: bool = False) -> int:
     """Refuse women whom the model learned from.
 
     With `tuning`, those who only told it when to stop training may stay; returns their number.
     """
     offer = offers().get(run.scorer)
-    learned = woman_ids & offer.learned_from() if offer else set()
-    allowed = learned & offer.validated_on() if offer and tuning else set()
-    if shared := len(learned - allowed):
+    learned = learned_among(offer, woman_ids) if offer else []
+    stopping = offer.validated_on() if offer and tuning else set()
+    if shared := sum(not hers <= stopping for hers in learned):
         raise LeakError(
             f"{run.scorer} {'was trained on' if tuning else 'learned from'} "
             f"{women_in_words(shared)} among these cases, so its scores for them are too good. "
             "Use cases that it never saw, or another model."
         )
-    return len(allowed)
+    return len(learned)

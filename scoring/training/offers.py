@@ -23,7 +23,7 @@ def offers() -> dict[str, Offer]:
 
 def sources_of(training: Training) -> tuple[str, ...]:
     """A source that was named only later was no less the source, and one unnamed again neither."""
-    return tuple(dict.fromkeys([*training.sources, *training.collection.sources]))
+    return tuple(dict.fromkeys([*training.sources, *training.collection.ever_sources]))
 
 
 def _offer(training: Training, model: TrainedModel) -> Offer:

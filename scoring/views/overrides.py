@@ -68,8 +68,8 @@ def sign(request: Request, scope: Scope, collection: Collection, back: str) -> H
         request,
         form,
         title=f"Allow {overlap.scorer} despite the overlap",
-        lead=f"It was trained on {' and '.join(sets)}, from which the images of "
-        f"{collection.scope.name} come. Your signature holds for this model in the {scope}, and "
+        lead=f"It was trained on {' and '.join(sets)}, which was declared a source of "
+        f"{collection.scope.name}. Your signature holds for this model in the {scope}, and "
         f"means: “{MEANING}”",
         button="Sign the override",
         back=back,

@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.urls import reverse
 
 from cases.models import Biopsy, ClinicalRead, Exam, Term
 from cases.truth.actions import correct_outcome, set_windows
@@ -160,3 +161,17 @@ def test_the_flow_counts_each_exam_once_and_ends_at_the_pool(collection, cora):
         ("Not enough follow-up", 1, 1, 1),
     ]
     assert len(eligible_pool(collection, "")) == 1
+
+
+def test_a_correction_is_sealed_and_its_outcomes_are_for_coordinators_alone(collection, cora, ada):
+    (exam,) = cast.fill(collection, benign=1)
+    correct_outcome(exam=exam, value="cancer", reason="Surgery found DCIS", by=cora)
+    trail = cast.client_of(ada).get(reverse("audit:trail", args=[collection.scope_id])).text
+    event = str(collection.scope.events.get(action="outcome corrected").entry())
+    assert exam.code in trail
+    assert not [word for word in ("benign", "cancer", "DCIS") if word in trail + event]
+    client, place = cast.client_of(cora), f"/collections/screening/exams/{exam.code}/"
+    assert "Benign to cancer" in client.get(place).text
+    (told,) = client.get(f"/api/v1{place}").json()["corrections"]
+    assert (told["old"], told["new"], told["made_by"]) == ("benign", "cancer", "cora")
+    assert told["reason"] == "Surgery found DCIS"

@@ -146,6 +146,25 @@ def test_a_collection_is_scored_only_under_a_signature_that_its_scores_print(
     ]
 
 
+def test_taking_a_source_off_the_list_is_no_way_round_the_signature(collection, cora, offer):
+    cast.fill(collection, normal=1)
+    offer(trained_on=("RSNA",))
+    run = score_collection(collection=collection, scorer="Model", by=cora)
+    cast.finish(run.job)
+    declare(collection, "rsna 2023")
+    declare(collection, "CMMD", reason="Mistaken")
+    declare(collection, reason="That too")
+    with pytest.raises(OverlapError):
+        score_collection(collection=collection, scorer="Model", by=cora)
+    client = cast.client_of(cora)
+    assert client.get(f"/runs/{run.pk}/scores.csv").status_code == 409
+    assert "Taken off the list: CMMD, rsna 2023." in client.get(AI).text
+    sign(client, f"{AI}override/?run={run.pk}", reason="Ticked by mistake")
+    assert b"Ticked by mistake" in client.get(f"/runs/{run.pk}/scores.csv").getvalue()
+    declare(collection, "RSNA")
+    assert collection.ever_sources == ["RSNA", "CMMD"]
+
+
 def test_a_set_that_the_model_declares_only_later_counts_too(collection, cora, offer):
     cast.fill(collection, normal=1)
     offer()

@@ -1,4 +1,4 @@
-"""The cache behind the library's filters."""
+"""The caches behind the library's filters and counts."""
 
 from django.db import models
 
@@ -20,3 +20,17 @@ class ExamSet(models.Model):
         constraints = [
             models.UniqueConstraint("collection", "facet", "value", name="one_exam_set_per_trait")
         ]
+
+
+class Tally(models.Model):
+    """A cache: counts over a whole collection, good until its trail moves on."""
+
+    collection = models.ForeignKey(Collection, models.PROTECT, related_name="tallies")
+    name = models.CharField(max_length=100)
+    # The length of the collection's trail when they were counted.
+    events = models.PositiveIntegerField()
+    # JSON, as text so that the order of keys is kept.
+    counts = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "name", name="one_tally_per_name")]

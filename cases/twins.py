@@ -1,0 +1,26 @@
+"""A woman who was imported twice has two codes, but some image of hers has one fingerprint."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from cases.models import Image
+
+_AT_ONCE = 2000
+
+
+def with_twins(women: Iterable[int]) -> dict[int, set[int]]:
+    """For each woman's id, all the ids that she has on this site, that one too."""
+    found = {woman: {woman} for woman in women}
+    ids, known = list(found), Image.objects.exclude(fingerprint="")
+    for start in range(0, len(ids), _AT_ONCE):
+        # An image that is set aside may be nobody's, such as a blank or a test object.
+        ours = known.filter(exam__patient__in=ids[start : start + _AT_ONCE]).exclude(
+            use=Image.Use.ASIDE
+        )
+        owners = defaultdict(set)
+        alike = known.filter(fingerprint__in=ours.values("fingerprint"))
+        for fingerprint, woman in alike.values_list("fingerprint", "exam__patient"):
+            owners[fingerprint].add(woman)
+        for fingerprint, woman in ours.values_list("fingerprint", "exam__patient"):
+            found[woman] |= owners[fingerprint]
+    return found
