@@ -13,8 +13,8 @@ from readerstudy.jobs.processes import cores
 def _problem(image: tuple[str, str, str]) -> str:
     sha256, exam, collection = image
     try:
-        store.load(sha256)
-        if store.current(sha256) != sha256:
+        store.load_exactly(current := store.current(sha256))
+        if current != sha256:
             raise store.DamagedImageError("It leads to another image, and no masking says so.")
     except store.DamagedImageError as damage:
         return f"In collection {collection}, exam {exam}, {store.name_of(sha256)}: {damage}"
@@ -25,8 +25,8 @@ def _problem(image: tuple[str, str, str]) -> str:
 def stored_images_match_their_hashes() -> Iterator[str]:
     columns = "sha256", "exam__code", "exam__patient__collection__scope__name"
     images = Image.objects.order_by("pk").values_list(*columns).iterator()
-    # Reading and hashing both release the interpreter's lock.
-    with ThreadPoolExecutor(cores()) as threads:
+    # Reading and hashing both release the interpreter's lock, and a bucket's answers take time.
+    with ThreadPoolExecutor(max(cores(), 8)) as threads:
         while some := list(islice(images, 256)):
             yield from filter(None, threads.map(_problem, some))
 

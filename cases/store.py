@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from typing import cast
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from readerstudy.errors import RefusedError
+from readerstudy.storage import DurableStorage
 
 # Folders of files made from stored images, each as <folder>/<version>/<ab>/<hash>.<anything>.
 CACHES = ("display", "thumbnails")
@@ -53,7 +55,11 @@ def load(sha256: str) -> bytes:
 
     A masked image's hash gives the image that replaced it.
     """
-    sha256 = current(sha256)
+    return load_exactly(current(sha256))
+
+
+def load_exactly(sha256: str) -> bytes:
+    """As `load`, for a hash that `current` has just given."""
     try:
         with default_storage.open(name_of(sha256)) as file:
             data: bytes = file.read()
@@ -75,10 +81,11 @@ def current(sha256: str) -> str:
     holds those files against the sealed records.
     """
     for _ in range(_MAX_REPLACEMENTS):
-        if not default_storage.exists(pointer_of(sha256)):
+        try:
+            with default_storage.open(pointer_of(sha256)) as file:
+                pointed = file.read()
+        except FileNotFoundError:
             return sha256
-        with default_storage.open(pointer_of(sha256)) as file:
-            pointed = file.read()
         if not re.fullmatch(rb"[0-9a-f]{64}", pointed):
             break
         sha256 = pointed.decode()
@@ -99,17 +106,9 @@ def purge_if_replaced(sha256: str) -> None:
 
 
 def files_of(sha256: str) -> Iterator[str]:
-    """Every file that holds an image's pixels."""
-    if default_storage.exists(name_of(sha256)):
-        yield name_of(sha256)
+    """Every file that holds an image's pixels, or half of them."""
+    traces = cast(DurableStorage, default_storage).traces
+    yield from traces(name_of(sha256))
     for cache in CACHES:
-        for version in _listed(cache)[0]:
-            folder = f"{cache}/{version}/{sha256[:2]}"
-            yield from (f"{folder}/{n}" for n in _listed(folder)[1] if n.startswith(sha256))
-
-
-def _listed(folder: str) -> tuple[list[str], list[str]]:
-    try:
-        return default_storage.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return [], []
+        for version in traces(f"{cache}/"):
+            yield from traces(f"{version}{sha256[:2]}/{sha256}")

@@ -1,5 +1,7 @@
 """The cache of thumbnails. Any of them can be deleted, and is made again when next needed."""
 
+from contextlib import suppress
+
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
@@ -14,9 +16,8 @@ KINDS = {"small": (1000, False), "large": (2400, False), "stretched": (2400, Tru
 def thumbnail(sha256: str, kind: str) -> bytes:
     """A JPEG of a stored image. The caller has checked who may see it."""
     name = f"thumbnails/{VERSION}/{sha256[:2]}/{sha256}.{kind}.jpg"
-    if default_storage.exists(name):
-        with default_storage.open(name) as file:
-            kept: bytes = file.read()
+    with suppress(FileNotFoundError), default_storage.open(name) as file:
+        kept: bytes = file.read()
         return kept
     longest, stretched = KINDS[kind]
     made = make_thumbnail(store.load(sha256), longest, stretched=stretched)

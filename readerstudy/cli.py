@@ -50,6 +50,9 @@ def main() -> None:
 def _run_in_django(command: str, arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
+    from readerstudy import home
+
+    home.may_create = command != "verify"
     try:
         import_module(os.environ["DJANGO_SETTINGS_MODULE"])
     except (OSError, ValueError) as error:

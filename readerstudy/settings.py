@@ -9,6 +9,7 @@ import environ
 from django.utils.crypto import salted_hmac
 
 from readerstudy.address import settings_for, site_url
+from readerstudy.bucket import bucket_from
 from readerstudy.home import secret_key
 from readerstudy.smtp import smtp_options
 
@@ -16,6 +17,7 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 HOME = Path(env.str("READERSTUDY_HOME", "") or "~/.readerstudy").expanduser().resolve()
+S3 = bucket_from(env)
 SECRET_KEY = secret_key(HOME)
 SITE_URL = site_url(env.str("READERSTUDY_URL", ""))
 IDLE_SECONDS = round(60 * env.float("READERSTUDY_IDLE_MINUTES", 15))
@@ -122,6 +124,11 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if S3:
+    STORAGES["default"] = {
+        "BACKEND": "readerstudy.s3.BucketStorage",
+        "OPTIONS": {"bucket": S3, "folder": "files/"},
+    }
 
 # The address changes with the content, so browsers cache for ever and never mix two versions.
 _static = sorted(path for path in (ASSETS / "static").rglob("*") if path.is_file())

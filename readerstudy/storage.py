@@ -18,7 +18,9 @@ class DurableStorage(FileSystemStorage):
     def _save(self, name: str, content: "File[bytes]") -> str:
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent, suffix=".part")
+        handle, draft = tempfile.mkstemp(
+            dir=path.parent, prefix=f"{path.name[:100]}.", suffix=".part"
+        )
         try:
             with os.fdopen(handle, "wb") as file:
                 file.writelines(content.chunks(1 << 20))
@@ -29,6 +31,16 @@ class DurableStorage(FileSystemStorage):
             Path(draft).unlink(missing_ok=True)
         sync_folder(path.parent)
         return name
+
+    def traces(self, prefix: str) -> list[str]:
+        """The names that begin so, on one level. A folder's ends in a slash."""
+        folder, slash, start = prefix.rpartition("/")
+        try:
+            folders, files = self.listdir(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        names = [*(f"{name}/" for name in folders), *files]
+        return sorted(folder + slash + name for name in names if name.startswith(start))
 
 
 def sync_folder(folder: Path) -> None:

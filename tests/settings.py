@@ -7,6 +7,10 @@ import tempfile
 
 os.environ["READERSTUDY_HOME"] = tempfile.mkdtemp(prefix="readerstudy-")
 atexit.register(shutil.rmtree, os.environ["READERSTUDY_HOME"], ignore_errors=True)
+# A real site's bucket and key must never reach the tests.
+for _name in list(os.environ):
+    if _name.startswith(("READERSTUDY_S3_", "READERSTUDY_SECRET_KEY")):
+        del os.environ[_name]
 
 from readerstudy.settings import *  # noqa: E402, F403
 from readerstudy.settings import DATABASES, HOME  # noqa: E402
