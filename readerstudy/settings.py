@@ -28,6 +28,12 @@ PASSWORD_DAYS = env.int("READERSTUDY_PASSWORD_DAYS", 0)
 API_RATE = env.int("READERSTUDY_API_RATE", 600)  # requests a minute, for each token
 IMPORT_FOLDERS = [Path(folder) for folder in env.list("READERSTUDY_IMPORT_FOLDERS", default=[])]
 WEIGHTS_FOLDER = env.str("READERSTUDY_WEIGHTS_FOLDER", "")
+# What a proxy in front does: its header with the client's address, and where it has stored files.
+ADDRESS_HEADER = env.str("READERSTUDY_ADDRESS_HEADER", "")
+ACCEL_PREFIX = env.str("READERSTUDY_ACCEL_PREFIX", "")
+# The restricted role that `setup`, run as the database's owner, provides.
+SITE_ROLE = env.str("READERSTUDY_SITE_ROLE", "")
+SITE_ROLE_PASSWORD = env.str("READERSTUDY_SITE_ROLE_PASSWORD", "")
 MAIL_FROM = env.str("READERSTUDY_MAIL_FROM", "")
 SMTP = smtp_options(env.str("READERSTUDY_SMTP_URL", ""), MAIL_FROM)
 
@@ -67,6 +73,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "readerstudy.status.health.HealthMiddleware",
+    "readerstudy.proxy.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "readerstudy.https.HttpsOnlyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
