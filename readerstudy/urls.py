@@ -3,7 +3,9 @@ from django.urls import include, path
 _WITH_API = ("readerstudy", "cases", "scoring", "studies", "analysis")
 api = [path("", include(f"{app}.api.urls")) for app in _WITH_API]
 
+handler400 = "readerstudy.unavailable.bad_request"
 handler404 = "readerstudy.api.errors.not_found"
+handler500 = "readerstudy.unavailable.server_error"
 
 urlpatterns = [
     path("", include("readerstudy.accounts.urls")),

@@ -46,6 +46,8 @@ def score_batch(scorer: Scorer, batch: Batch, cancelled: Callable[[], bool]) -> 
         batch.rows = _rows(batch.cases, batch.results)
     except ScorerError as error:
         batch.error = RefusedError(str(error))
+        # An outage may lie behind it, which the job then waits out.
+        batch.error.__cause__ = error
     except Exception as error:
         # Raised again once the log is stored.
         batch.error = error

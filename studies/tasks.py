@@ -19,4 +19,10 @@ def prepare_images(claim: Claim) -> None:
     soonest = dict.fromkeys(queues.order_by("position").values_list("case", flat=True))
     exams = dict(study.cases.values_list("pk", "exams"))
     hashes = (image["sha256"] for pk in soonest for exam in exams[pk] for image in exam["images"])
-    displays.prepare(hashes, lambda done, total: claim.progress("preparing images", done, total))
+
+    def stored(done: int, total: int) -> None:
+        if done == 1:
+            claim.update(stalls=0)  # no later attempt makes that file again
+        claim.progress("preparing images", done, total)
+
+    displays.prepare(hashes, stored)

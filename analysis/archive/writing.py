@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from analysis import report
@@ -19,6 +18,7 @@ from analysis.archive.workbook import WORKBOOK, write_workbook
 from analysis.report.files import REPORT, drawn_files
 from analysis.sealed import SealedStudy, Values
 from readerstudy.audit.canonical import respelled
+from readerstudy.scratch import scratch_folder
 from readerstudy.version import VERSION
 from studies.plan import ENDPOINTS
 
@@ -91,8 +91,8 @@ def _lines(values: Iterable[Values]) -> Iterator[bytes]:
 
 
 def _workbook(study: SealedStudy, scratch: Path) -> Iterator[bytes]:
-    with TemporaryDirectory(dir=scratch) as folder, Path(folder, WORKBOOK).open("w+b") as file:
-        write_workbook(study, file, Path(folder))
+    with scratch_folder("workbook", scratch) as folder, (folder / WORKBOOK).open("w+b") as file:
+        write_workbook(study, file, folder)
         file.seek(0)
         yield from iter(partial(file.read, 2**20), b"")
 

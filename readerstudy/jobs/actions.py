@@ -37,8 +37,8 @@ def cancel_job(*, job: Job, by: Actor) -> None:
 
 @transaction.atomic
 def resume_job(*, job: Job, by: Actor) -> None:
-    fresh = {"error": "", "stalls": 0, "finished_at": None, "heartbeat": timezone.now()}
-    _move(job, Job.STOPPED, by, state=State.QUEUED, **fresh)
+    fresh = {"error": "", "outage": "", "stalls": 0, "finished_at": None}
+    _move(job, Job.STOPPED, by, state=State.QUEUED, heartbeat=timezone.now(), **fresh)
     resuming.send(Job, job=job)
     trail.record(job.scope, f"{job.kind} resumed", by=by, subject=f"job {job.pk}")
     deliver(job)

@@ -17,12 +17,15 @@ from readerstudy.jobs.models import Job
 
 class JobSerializer(serializers.ModelSerializer[Job]):
     seconds_left = serializers.IntegerField(allow_null=True, read_only=True)
+    waits_for = serializers.CharField(
+        read_only=True, help_text="An outage that holds it up. It goes on by itself afterwards."
+    )
 
     class Meta:
         model = Job
         fields = (
             *("id", "kind", "state", "stage", "done", "total", "seconds_left", "error"),
-            *("created_at", "finished_at"),
+            *("waits_for", "created_at", "finished_at"),
         )
         read_only_fields = fields
 

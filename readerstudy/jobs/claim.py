@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.models import Job
+from readerstudy.outages import DISK_FULL, OutageError, has_room
 
 PROGRESS_SECONDS = 0.4
 HEARTBEAT_SECONDS = 5
@@ -57,7 +58,8 @@ class Claim:
 
     def update(self, **columns: Any) -> None:
         """Write to the job's row if this attempt still holds it, or else raise."""
-        if not self._held().update(**{"heartbeat": timezone.now(), "error": "", **columns}):
+        alive = {"heartbeat": timezone.now(), "error": "", "outage": ""}
+        if not self._held().update(**alive | columns):
             raise ClaimLostError
         self.is_quiet = False
 
@@ -72,21 +74,29 @@ class Claim:
         return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=Job.State.RUNNING)
 
     @contextmanager
-    def batch(self) -> Iterator[None]:
-        """A transaction that only the live attempt can open. Keep it short: readers wait on it."""
+    def batch(self, *, advances: bool = True) -> Iterator[None]:
+        """A transaction that only the live attempt can open. Keep it short: readers wait on it.
+
+        One that every attempt repeats `advances` nothing, and must not hide that they all die.
+        """
         with transaction.atomic():
             # Always the scope before the job, as in every action, so that none can deadlock.
             self.job.scope.hold()
-            self.update(stalls=0)
+            self.update(stalls=0 if advances else F("stalls"))
             yield
 
     def progress(self, stage: str, done: int = 0, total: int = 0, *, now: bool = False) -> None:
-        """Cheap enough to call for every item, unless `now`. Raises once the job is cancelled."""
+        """Cheap enough to call for every item, unless `now`.
+
+        Raises once the job is cancelled, and before it takes the readers' last room on the disk.
+        """
         last_stage, last_time = self._reported
         due = time.monotonic() - last_time > PROGRESS_SECONDS
         if stage != last_stage or done < self._began[0]:
             self._began = (done, time.monotonic())
         if now or due or stage != last_stage or done == total > 0:
+            if not has_room():
+                raise OutageError(DISK_FULL)
             gained, spent = done - self._began[0], time.monotonic() - self._began[1]
             ends_at = None
             if gained and done < total and spent > PACE_SECONDS:

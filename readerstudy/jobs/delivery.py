@@ -25,7 +25,7 @@ def run_delivered(job_id: int) -> None:
         if job and kind_named(job.kind).shared:
             sharing.take(job_id)
         else:
-            run_job(job_id)
+            run_job(job_id, patient=True)
     finally:
         connection.close()
 

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from readerstudy.accounts.actors import Actor, Console
 from readerstudy.accounts.models import Scope, User
+from readerstudy.outages import DISK_FULL, has_room
 
 
 class Job(models.Model):
@@ -38,6 +39,8 @@ class Job(models.Model):
     ends_at = models.DateTimeField(null=True)
     # Why it failed. While it runs: why the worker that took it had to leave it to others.
     error = models.TextField(default="")
+    # The cause of the outage that it last met, until it gets on again.
+    outage = models.TextField(default="")
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     # Who started it; `user` is None for the console.
@@ -55,6 +58,14 @@ class Job(models.Model):
     @property
     def is_stopped(self) -> bool:
         return self.state in self.STOPPED
+
+    @property
+    def waits_for(self) -> str:
+        """The outage that holds it up, in words."""
+        if not self.is_active:
+            return ""
+        # With the database on the full disk, no worker could write down why it stopped.
+        return self.outage or ("" if has_room() else DISK_FULL.words)
 
     @property
     def seconds_left(self) -> int | None:

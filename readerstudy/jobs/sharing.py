@@ -13,6 +13,7 @@ from readerstudy.jobs.claim import Claim
 from readerstudy.jobs.kinds import kind_named
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_claim
+from readerstudy.outages import has_room
 
 LEAVING_SECONDS = 10
 
@@ -31,6 +32,8 @@ def take(job_id: int) -> None:
 
 def join_running(queues: Collection[str]) -> None:
     """Help with each shared job that another process has started."""
+    if not has_room():
+        return
     with _lock:
         running = list(Job.objects.filter(state=Job.State.RUNNING).select_related("scope"))
         _declined.intersection_update((job.pk, job.attempt) for job in running)
@@ -60,7 +63,7 @@ def _run(claim: Claim) -> None:
     key, fits = (claim.job.pk, claim.job.attempt), True
     try:
         # Without Redis there is no other worker to wait for.
-        fits = run_claim(claim, alone=not settings.REDIS_URL)
+        fits = run_claim(claim, alone=not settings.REDIS_URL, patient=True)
     finally:
         connection.close()
         with _lock:

@@ -1,4 +1,4 @@
-"""Requeues jobs whose worker died or whose message was lost."""
+"""Requeues jobs whose worker died, whose message was lost, or that wait for an outage to end."""
 
 from django.db.models import F
 from django.dispatch import Signal
@@ -14,8 +14,8 @@ MAX_STALLS = 5
 swept = Signal()
 
 GIVEN_UP = (
-    f"Its worker died {MAX_STALLS} times without progress, perhaps for lack of memory. "
-    "Look at the worker's log, then resume."
+    f"Its worker died, or lost the database, {MAX_STALLS} times without progress, perhaps for lack "
+    "of memory. Look at the worker's log, then resume."
 )
 
 
@@ -28,6 +28,9 @@ def sweep() -> None:
         stalled = job.state == Job.State.RUNNING
         if stalled and (job.error or job.stalls + 1 >= MAX_STALLS):
             unchanged.update(state=Job.State.FAILED, error=job.error or GIVEN_UP, finished_at=now)
+        elif job.stalls >= MAX_STALLS:
+            why = f"It stopped {MAX_STALLS} times without progress. {job.outage} Then resume."
+            unchanged.update(state=Job.State.FAILED, error=why, finished_at=now)
         elif unchanged.update(
             state=Job.State.QUEUED, heartbeat=now, stalls=F("stalls") + int(stalled)
         ):

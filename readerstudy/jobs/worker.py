@@ -12,6 +12,7 @@ from readerstudy.celery import app
 from readerstudy.jobs import sharing
 from readerstudy.jobs.presence import Presence
 from readerstudy.jobs.sweep import sweep
+from readerstudy.outages import outage_of
 
 QUEUES = ("default", "gpu")
 CONCURRENCY = 4
@@ -57,7 +58,11 @@ def _sweep_until(stopped: threading.Event, presence: Presence) -> None:
             presence.report()
             sweep()
             sharing.join_running(presence.queues)
-        except DatabaseError:
-            logger.warning("The sweep could not reach the database, and will try again.")
+        except Exception as error:
+            # Whatever it is: without the sweep, no job would ever be requeued.
+            if outage := outage_of(error):
+                logger.warning("The sweep will try again. %s", outage.words)
+            else:
+                logger.exception("The sweep failed, and will try again.")
             connection.close()
         stopped.wait(SWEEP_SECONDS)

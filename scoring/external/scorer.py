@@ -3,18 +3,20 @@
 The folders' layout is a promise to users, and docs/external-scorers.md describes it.
 """
 
+import errno
 import hashlib
 import json
 import os
+import shutil
 import site
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from readerstudy.scratch import scratch_folder
 from readerstudy.tables import TableError
 from scoring.contract import (
     CaseInput,
@@ -29,6 +31,7 @@ from scoring.external.process import run_command
 # All that a command inherits. The server's own environment holds its database and keys.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "SYSTEMROOT", "CUDA_VISIBLE_DEVICES")
 _LARGE_BYTES = 32 * 1024 * 1024
+_SPARE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,8 @@ class ExternalScorer:
         log: Callable[[str], None] = lambda text: None,
     ) -> list[Result]:
         """Run the command once on all these cases; results come in the cases' order."""
-        with tempfile.TemporaryDirectory(prefix="scoring-", ignore_cleanup_errors=True) as path:
-            source, output, home = (Path(path, name) for name in ("input", "output", "home"))
+        with scratch_folder("scoring") as scratch:
+            source, output, home = (scratch / name for name in ("input", "output", "home"))
             try:
                 for folder in (source, output, home):
                     folder.mkdir()
@@ -107,13 +110,22 @@ class ExternalScorer:
                     **self.environment,
                 }
                 limit = self.time_limit_seconds
-                run_command(command, environment, home, Path(path), limit, cancelled, log)
+                run_command(command, environment, home, scratch, limit, cancelled, log)
+                _require_room(scratch)
                 try:
                     results += read_results(output, batch)
                 except TableError as error:
                     raise ScorerError(f"The command's output was refused. {error}") from None
         by_id = {result.case_id: result for result in results}
         return [by_id[case.id] for case in cases]
+
+
+def _require_room(scratch: Path) -> None:
+    """A command may not notice a full disk, and a table that was cut short can read as whole."""
+    if shutil.disk_usage(scratch).free < _SPARE_BYTES:
+        raise ScorerError(
+            "The temporary folder is full, so the command's output may be incomplete."
+        ) from OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def example_scorer() -> ExternalScorer:

@@ -80,7 +80,9 @@ class Child:
             if isinstance(self._fault, ScorerError):
                 raise self._fault
             if self._fault:
-                raise ScorerError(f"This worker cannot read the store: {self._fault}")
+                raise ScorerError(
+                    f"This worker cannot read the store: {self._fault}"
+                ) from self._fault
             if not self.pipe.poll(POLL_SECONDS):
                 continue
             try:
