@@ -5,7 +5,7 @@ import subprocess
 import sys
 import urllib.parse
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -13,37 +13,41 @@ from pathlib import Path
 import django
 
 from benchmarks.exams import Cohort
-from benchmarks.processes import BenchmarkError, free_port, local_url, server
+from benchmarks.processes import ROOT, BenchmarkError, free_port, local_url, server
 
-COMMAND = (sys.executable, str(Path(__file__).resolve().parents[1] / "manage.py"))
+COMMAND = (sys.executable, str(ROOT / "manage.py"))
+
+
+def unconfigured() -> dict[str, str]:
+    """This process's environment without a site's settings: a real site must meet no benchmark."""
+    settings = ("DATABASE_URL", "DJANGO_", "READERSTUDY_", "REDIS_URL")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
+    return kept | {"DJANGO_SETTINGS_MODULE": "readerstudy.settings"}
 
 
 class Site:
     def __init__(self, home: Path, database: str = "") -> None:
         self.home = home
-        # A real site's database must never meet the benchmark's cases.
-        self._settings = {
-            "DJANGO_SETTINGS_MODULE": "readerstudy.settings",
-            "READERSTUDY_HOME": str(home),
-            "READERSTUDY_URL": local_url(8000),
-            "DATABASE_URL": database,
-            "REDIS_URL": "",
-        }
+        self.env = unconfigured() | {"READERSTUDY_HOME": str(home), "DATABASE_URL": database}
 
-    def run(self, *arguments: str | Path) -> None:
-        command = [*COMMAND, *arguments]
+    def run(
+        self, *arguments: str | Path, check: bool = True, env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a `readerstudy` command."""
         ended = subprocess.run(
-            command, env=os.environ | self._settings, capture_output=True, text=True, check=False
+            [*COMMAND, *arguments], env=env or self.env, capture_output=True, text=True, check=False
         )
-        if ended.returncode:
+        if check and ended.returncode:
             raise BenchmarkError(f"{arguments[0]} failed:\n{ended.stdout}{ended.stderr}")
+        return ended
 
     def import_cases(self, cohort: Cohort, collection: str) -> None:
         self.run("import_cases", cohort.folder, "--table", cohort.table, "--collection", collection)
 
     def attach(self) -> None:
         """Let this process call the site's actions."""
-        os.environ.update(self._settings)
+        os.environ.clear()
+        os.environ.update(self.env)
         django.setup()
 
     @contextmanager
@@ -51,7 +55,7 @@ class Site:
         """`readerstudy serve`, and its port."""
         port = free_port()
         command = [*COMMAND, "serve", "--port", str(port)]
-        with server(command, port, self.home.with_suffix(".log"), os.environ | self._settings):
+        with server(command, port, self.home.with_suffix(".log"), self.env):
             yield port
 
 

@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from readerstudy.audit.roles import require_owner
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.delivery import run_by_caller
 
@@ -18,6 +19,7 @@ def needs_migration() -> bool:
 def prepare_database() -> None:
     """Create the database, or bring it up to this version."""
     if needs_migration():
+        require_owner("bring it up to this version. Run `readerstudy setup` as the owner first")
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -27,8 +29,8 @@ class SiteCommand(BaseCommand):
     requires_system_checks = []
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        prepare_database()
         try:
+            prepare_database()
             with run_by_caller():
                 return super().execute(*args, **options)
         except RefusedError as refusal:
