@@ -51,14 +51,23 @@ def _run_in_django(command: str, arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
     from readerstudy import home
+    from readerstudy.outages import outage_of
 
     home.may_create = command != "verify"
     try:
         import_module(os.environ["DJANGO_SETTINGS_MODULE"])
     except (OSError, ValueError) as error:
         sys.exit(f"Check READERSTUDY_HOME and the other settings in the environment: {error}")
+    from readerstudy.outages import OutageError
+
     try:
         execute_from_command_line(["readerstudy", command, *arguments])
+    except OutageError as error:
+        sys.exit(error.outage.words)
     except KeyboardInterrupt:
         print("Stopped. What was finished is kept.", file=sys.stderr)
         sys.exit(130)
+    except Exception as error:
+        if outage := outage_of(error):
+            sys.exit(f"{outage.words} What was finished is kept.")
+        raise

@@ -123,6 +123,14 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
         "PRAGMA recursive_triggers=ON; PRAGMA secure_delete=ON",
     }
+else:
+    # A host that loses power closes no connection, and the defaults would wait hours for it.
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 10,
+        "keepalives_idle": 30,
+        "keepalives_interval": 10,
+        "tcp_user_timeout": 60_000,
+    } | DATABASES["default"].get("OPTIONS", {})
 
 STORAGES = {
     "default": {
@@ -147,8 +155,14 @@ WHITENOISE_MAX_AGE = 365 * 24 * 3600
 REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = (
-    # Two sites on one Redis database must not take each other's job ids.
-    {"global_keyprefix": salted_hmac("queues", "", SECRET_KEY).hexdigest()[:12]}
+    {
+        # Two sites on one Redis database must not take each other's job ids.
+        "global_keyprefix": salted_hmac("queues", "", SECRET_KEY).hexdigest()[:12],
+        # No request waits for an absent Redis: the sweep delivers its job later.
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+    }
     if REDIS_URL
     else {"polling_interval": 0.05}
 )
