@@ -69,5 +69,6 @@ def _run_in_django(command: str, arguments: list[str]) -> None:
         sys.exit(130)
     except Exception as error:
         if outage := outage_of(error):
-            sys.exit(f"{outage.words} What was finished is kept.")
+            # The system's own words tell a wrong password from a server that is down.
+            sys.exit(f"{outage.words} What was finished is kept.\n{error}")
         raise
