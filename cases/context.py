@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+MAX_CONTEXT = 5000
+
 _SECTIONS = r"findings?|impressions?|conclusions?|assessment|opinion|recommendations?|results?"
 _TITLE = (
     rf"(?:(?:final|overall|mammographic|mammogram)\s+)?(?:{_SECTIONS})"

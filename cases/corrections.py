@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
-from cases.imaging.facts import Hanging, Side, View
+from cases.imaging.facts import MOVES, Hanging, Side, View
 from cases.imaging.views import VIEWS, role_of
 from cases.models import Exam, Image
 from readerstudy.accounts.actors import Actor
@@ -98,7 +98,7 @@ def _standing(image: Image) -> str:
 
 
 def _placement(image: Image) -> dict[str, Any]:
-    moves = [name for name in ("transpose", "flip_x", "flip_y") if image.hanging[name]]
+    moves = [name for name in MOVES if image.hanging[name]]
     return {
         "side": image.side,
         "view": image.view,

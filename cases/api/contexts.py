@@ -8,9 +8,9 @@ from rest_framework.response import Response
 
 from cases.actions import approve_contexts
 from cases.api.access import InCollection
-from cases.context import highlighted
+from cases.context import MAX_CONTEXT, highlighted
+from cases.forms import TextForm
 from cases.models import Case
-from cases.views.context import TextForm
 from readerstudy.api.shapes import Sent, of_form
 from readerstudy.api.views import Listing, done
 from readerstudy.errors import RefusedError
@@ -34,7 +34,7 @@ ApprovedText = of_form(
     "ApprovedText",
     exam=serializers.CharField(max_length=20),
     # Not optional, or a slip would empty the text.
-    text=serializers.CharField(allow_blank=True, max_length=TextForm.MAX_LENGTH),
+    text=serializers.CharField(allow_blank=True, max_length=MAX_CONTEXT),
 )
 
 

@@ -10,12 +10,12 @@ from rest_framework.response import Response
 
 from cases import corrections
 from cases.api.exams import InExam
-from cases.imaging.facts import Box, Hanging
+from cases.forms import CorrectionForm
+from cases.imaging.facts import MOVES, Box, Hanging
 from cases.masking import MAX_REGIONS, mask_image
 from cases.models import Exam, Image, Outcome
 from cases.truth.actions import correct_outcome
 from cases.truth.forms import OutcomeForm
-from cases.views.corrections import MOVES, CorrectionForm
 from readerstudy.api.shapes import of_form
 from readerstudy.pages import ReasonForm
 

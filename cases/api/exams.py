@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
@@ -12,12 +12,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cases.api.access import InCollection
-from cases.browsing.index import index, matching
+from cases.browsing.index import index
 from cases.browsing.search import search
-from cases.browsing.selection import FACETS, options
+from cases.browsing.selection import FACETS, Selection, options
+from cases.forms import SearchForm
 from cases.models import Biopsy, ClinicalRead, Exam, Image, Lesion, OutcomeCorrection
+from cases.truth.outcomes import biopsies_of
 from cases.views import exams as pages
-from cases.views.exam_list import SearchForm
 from readerstudy.api.shapes import Sent, of_form, texts
 from readerstudy.api.views import Download, Listing
 
@@ -97,8 +98,7 @@ class ExamSerializer(ExamSummarySerializer):
 
     @extend_schema_field(BiopsySerializer(many=True))
     def get_biopsies(self, exam: Exam) -> Any:
-        hers = exam.patient.biopsies.filter(Q(date__isnull=False) | Q(exam=exam))
-        return BiopsySerializer(hers.select_related("term").order_by("date", "pk"), many=True).data
+        return BiopsySerializer(biopsies_of(exam), many=True).data
 
     def get_attributes(self, exam: Exam) -> dict[str, str]:
         return dict(exam.attributes.values_list("name", "value"))
@@ -128,10 +128,7 @@ class Exams(InCollection, Listing):
     serializer_class = ExamSummarySerializer
 
     def get_queryset(self) -> Any:
-        chosen, known = self.asked(ExamQuery), index(self.collection)["exams"]
-        if any(value not in known.get(facet, ()) for facet, value in chosen.items()):
-            return []
-        return matching(self.collection, chosen.items())
+        return Selection(self.collection, self.asked(ExamQuery)).ids()
 
     def paginate_queryset(self, queryset: Any) -> list[Any]:
         return list(_rows([int(pk) for pk in super().paginate_queryset(queryset) or ()]))

@@ -61,7 +61,7 @@ class CaseImportSerializer(ImportSummarySerializer):
         )
 
     def get_fates(self, run: Import) -> dict[str, int]:
-        return dict(_files(run).values_list("fate").annotate(Count("pk")))
+        return dict(run.files.values_list("fate").annotate(Count("pk")))
 
 
 class ImportSourceSerializer(serializers.ModelSerializer[Link]):
@@ -89,10 +89,6 @@ class FateQuery(Sent):
 
 class Launch(Sent):
     dry_run = serializers.BooleanField(default=False, help_text="Report, and store nothing.")
-
-
-def _files(run: Import) -> QuerySet[Link]:
-    return run.links.filter(kind=Kind.TRIAL if run.dry_run else Kind.FILE)
 
 
 class Imports(InCollection, Listing):
@@ -135,7 +131,7 @@ class Files(InImport, Listing):
     max_bytes = MAX_ZIP_BYTES
 
     def get_queryset(self) -> QuerySet[Link]:
-        files = _files(self.run).filter(**self.asked(FateQuery))
+        files = self.run.files.filter(**self.asked(FateQuery))
         return files.select_related("image__exam").order_by("pk")
 
     @extend_schema(request=BODY, parameters=[NAME, *PIECE], responses=ReceivedSerializer)
@@ -177,7 +173,7 @@ class RemoveSource(InImport):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, link: int, **_: Any) -> Response:
         """Take a table or a server folder out again."""
-        removable = self.run.links.filter(kind__in=[Kind.TABLE, Kind.FOLDER, Kind.PATH])
+        removable = self.run.links.filter(kind__in=Link.REMOVABLE)
         actions.remove_link(link=get_object_or_404(removable, pk=link), by=self.user)
         return done()
 

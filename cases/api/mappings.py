@@ -14,12 +14,11 @@ from cases.importing.actions import require_editable
 from cases.importing.table import ONLY_EXAM, check_tables
 from cases.mapping import editing
 from cases.mapping.actions import save_mapping
-from cases.mapping.choosing import open_table
+from cases.mapping.choosing import open_table, opened
 from cases.mapping.description import TableMapping
 from cases.mapping.fields import ATTRIBUTE, FIELDS
 from cases.mapping.reading import read_rows
 from cases.models import Link
-from cases.views.mappings import opened
 from readerstudy.api.shapes import Sent, builder_of, texts
 from readerstudy.errors import RefusedError
 from readerstudy.tables import Table, TableError, sheet_names, value_key
@@ -50,7 +49,7 @@ class TableMappingView(InImport):
     @extend_schema(parameters=[SheetQuery])
     def get(self, request: Request, **_: Any) -> Response:
         """How a table would be read."""
-        cells, mapping = opened(self.table, self.asked(SheetQuery))
+        cells, mapping = opened(self.table, self.asked(SheetQuery)["sheet"])
         return self._show(cells, editing.edited(mapping, cells, {}))
 
     @extend_schema(request=Mapping)

@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -14,7 +14,7 @@ from cases.models import Cohort, Outcome, Split, Term
 from cases.truth import actions, forms
 from cases.truth.cohorts import CohortDesign
 from cases.truth.eligibility import default_split
-from cases.truth.summary import truth_summary
+from cases.truth.summary import terms_in_use, truth_summary
 from cases.views import cohorts as pages
 from readerstudy.api.shapes import Sent, counts, of_form
 from readerstudy.api.views import Detail, Download, Listing, done
@@ -111,8 +111,7 @@ class Terms(InCollection, Listing):
     serializer_class = TermSerializer
 
     def get_queryset(self) -> QuerySet[Term]:
-        used = self.collection.terms.annotate(count=Count("biopsies")).filter(count__gt=0)
-        return used.order_by("verdict", "-count", "text")
+        return terms_in_use(self.collection)
 
     @extend_schema(request=Verdicts, responses={204: None})
     def post(self, request: Request, slug: str) -> Response:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
 from cases.browsing.index import Counts, attribute_value, index, matching
 from cases.browsing.traits import FIXED
@@ -61,11 +63,13 @@ class Selection:
         after = str(query.get("after", ""))
         self._after = int(after) if after.isdecimal() and len(after) < 19 else 0
 
-    def page(self, size: int) -> Page:
+    def ids(self) -> NDArray[np.intp]:
+        """Of all the matches, ascending."""
         known = all(v in self.counts["exams"].get(facet, ()) for facet, v in self.chosen.items())
-        if not known:
-            return Page([], 0, 0, None, None)
-        ids = matching(self.collection, self.chosen.items())
+        return matching(self.collection, self.chosen.items()) if known else np.zeros(0, np.intp)
+
+    def page(self, size: int) -> Page:
+        ids = self.ids()
         start = int(ids.searchsorted(self._after, "right"))
         if start == len(ids):
             start = 0

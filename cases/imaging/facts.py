@@ -7,6 +7,8 @@ Side = Literal["L", "R"]
 View = Literal["CC", "MLO", "ML", "LM", "LMO", "XCCL", "XCCM", "FB", "SIO", "ISO"]
 # A standard image fills one of the four slots; one that is set aside is not shown to readers.
 Role = Literal["standard", "extra", "aside"]
+# The fields of a `Hanging` that move pixels, in the order in which they apply.
+MOVES = ("transpose", "flip_x", "flip_y")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ class GreyScale:
     padding: tuple[int, int] | None
     # Alternatives, never empty; the first is the default.
     vois: tuple[Window | VoiTable, ...]
+
+    @property
+    def high_is_dark(self) -> bool:
+        """Whether the air has the highest stored values."""
+        return self.inverted != (self.slope < 0)
 
 
 @dataclass(frozen=True)

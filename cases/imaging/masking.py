@@ -30,6 +30,4 @@ def masked(data: bytes, regions: Sequence[Box], *, sop_uid: str) -> bytes | None
 
 def _blank(image: StoredImage) -> int:
     """The darkest value in use, which is the air's and surely fits the bits stored."""
-    greyscale = image.greyscale
-    high_is_dark = greyscale.inverted != (greyscale.slope < 0)
-    return int(image.pixels.max() if high_is_dark else image.pixels.min())
+    return int(image.pixels.max() if image.greyscale.high_is_dark else image.pixels.min())

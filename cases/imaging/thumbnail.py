@@ -30,7 +30,7 @@ def _by_rank(
     """Shows lettering that the window or the padding hides, and a reader's window would not."""
     used = np.flatnonzero(np.bincount(codes.ravel()))
     darkest_first = used[np.argsort(values[used])]
-    if image.greyscale.inverted != (image.greyscale.slope < 0):
+    if image.greyscale.high_is_dark:
         darkest_first = darkest_first[::-1]
     brightness = np.zeros(len(values), np.float32)
     # The root lifts even the first step above the air into sight.

@@ -39,7 +39,7 @@ def find_tissue(
     step = -(-max(pixels.shape) // samples)
     sample = np.ascontiguousarray(pixels[::step, ::step])
     level = sample.astype(np.float32)
-    if greyscale.inverted != (greyscale.slope < 0):
+    if greyscale.high_is_dark:
         level = -level
     if greyscale.padding:
         low, high = greyscale.padding

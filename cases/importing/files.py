@@ -19,10 +19,9 @@ MAX_FILES = 500_000
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 2**28
 
-_IMAGE_SUFFIXES = {
-    *(".dcm", ".dicom", ".dic", ".ima"),
-    *(".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg"),
-}
+# A table may leave these off a file's name. The first two also stand for each other.
+SUFFIXES = (".dcm", ".dicom", ".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg")
+_IMAGE_SUFFIXES = {*SUFFIXES, ".dic", ".ima"}
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cases.importing.plan import PlannedExam
-from cases.importing.table import SEVERITY, Row, worst
+from cases.importing.table import MAX_ATTRIBUTE, SEVERITY, Row, worst
 
 # Of these, an exam has the highest of its breasts' values.
 _RANKED = ("density", "birads", "grade")
-MAX_VALUE = 200
 
 
 class Given(NamedTuple):
@@ -59,5 +58,5 @@ def attributes_of(rows: Sequence[Row]) -> dict[str, str]:
         else:
             top = max(pairs)[0]
             values = sorted({value for severity, value in pairs if severity == top})
-            attributes[name] = " / ".join(values)[:MAX_VALUE]
+            attributes[name] = " / ".join(values)[:MAX_ATTRIBUTE]
     return attributes

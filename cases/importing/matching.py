@@ -7,14 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from cases.importing.files import SourceFile, is_zip, split_path
+from cases.importing.files import SUFFIXES, SourceFile, is_zip, split_path
 from cases.importing.table import Row
 from readerstudy.tables import TableError
 
 Parts = tuple[str, ...]
-
-# A cell may leave these off. The first two also stand for each other.
-_SUFFIXES = (".dcm", ".dicom", ".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg")
 
 
 @dataclass(eq=False, slots=True)
@@ -47,7 +44,7 @@ class Finder:
         self._by_ending: dict[int, dict[str, list[Target]]] = {}
         self._in_order: dict[int, list[str]] = {}
         present = {posixpath.splitext(file.parts[-1])[1].lower() for file in files}
-        self._suffixes = [suffix for suffix in _SUFFIXES if suffix in present]
+        self._suffixes = [suffix for suffix in SUFFIXES if suffix in present]
 
     def find_all(self, rows: Iterable[Row]) -> dict[Row, Target]:
         """The target of each row that has one."""
@@ -102,7 +99,7 @@ class Finder:
         if name.endswith("*"):
             return self._beginning("/".join((*folders, name[:-1])), len(parts))
         stem, suffix = posixpath.splitext(name)
-        others = [stem + s for s in _SUFFIXES[:2]] if suffix in _SUFFIXES[:2] else []
+        others = [stem + s for s in SUFFIXES[:2]] if suffix in SUFFIXES[:2] else []
         for spelling in (name, *others, *(name + suffix for suffix in self._suffixes)):
             if found := index.get("/".join((*folders, spelling))):
                 return found

@@ -10,7 +10,7 @@ from cases.importing.library import Change, Shelf, in_chunks
 from cases.importing.plan import Entry, Plan, PlannedWoman
 from cases.models import Biopsy, ClinicalRead, Collection, Exam, Exclusion, Image
 
-#: An exam's exclusion until `refresh_outcomes`, at the import's end, looks at it again.
+# The fields from which outcomes are derived.
 _COURSE = {"pathology", "biopsy_date", "followed_until", "exam_type"}
 
 

@@ -19,6 +19,7 @@ READS = (
 EXAM_FACTS = ("date", "age", "outcome", "context", "exam_type", *READS)
 SEVERITY = ("normal", "negative", "benign", "cancer")
 LISTED_ROWS = 10
+MAX_ATTRIBUTE = 200
 
 # What de-identification tools write for everyone. Taken as identifiers, they would merge women.
 _NOBODY = BLANKS | {"anon", "anonymous", "anonymized", "anonymised", "removed", "unknown", "none"}

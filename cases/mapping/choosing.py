@@ -1,14 +1,15 @@
 """Opens a table, and finds the mapping for it: a saved one, a public layout, or the plain one."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from cases.mapping.description import TableMapping
 from cases.mapping.fields import FIELDS
 from cases.mapping.layouts import LAYOUTS, layout_of
-from cases.mapping.suggesting import SYNONYMS
+from cases.mapping.suggesting import SYNONYMS, with_suggestions
 from cases.models import Collection, Link, SavedMapping
-from readerstudy.tables import Table, column_key, read_table, sheet_names
+from readerstudy.tables import Table, TableError, column_key, read_table, sheet_names
 
 # These name columns, but fill cells too, where they would make a row of data pass for the header.
 _ALSO_VALUES = {"cancer", "biopsy", "lesion", "pathology", "normal", "benign", "malignant"}
@@ -58,3 +59,14 @@ def choose(collection: Collection, link: Link) -> tuple[Table, TableMapping]:
     )
     widest = max(fitting, key=lambda mapping: len(mapping.columns), default=None)
     return cells, replace(same or layout_of(cells.columns) or widest or plain, sheet="")
+
+
+def opened(link: Link, sheet: str) -> tuple[Table, TableMapping]:
+    """The table, and the mapping that a person's answers change."""
+    # Without a sheet's name, a workbook of several may not open at all.
+    with suppress(TableError):
+        cells, mapping = choose(link.run.collection, link)
+        if sheet in ("", mapping.sheet):
+            return cells, mapping if mapping.title else with_suggestions(mapping, cells)
+    cells = open_table(link, sheet)
+    return cells, with_suggestions(TableMapping.plain(cells.columns), cells)

@@ -7,10 +7,18 @@ from functools import cache
 from itertools import repeat
 from typing import Any
 
-from cases.context import preamble
+from cases.context import MAX_CONTEXT, preamble
 from cases.imaging.prepare import MAX_AGE
 from cases.importing.files import split_path
-from cases.importing.table import ONLY_EXAM, CaseTable, Corners, Row, identifier, worst
+from cases.importing.table import (
+    MAX_ATTRIBUTE,
+    ONLY_EXAM,
+    CaseTable,
+    Corners,
+    Row,
+    identifier,
+    worst,
+)
 from cases.mapping.choosing import choose
 from cases.mapping.description import PLACEHOLDER, Rule, TableMapping
 from cases.mapping.fields import ATTRIBUTE, FIELDS
@@ -18,10 +26,8 @@ from cases.models import Collection, Link
 from cases.truth.pathology import normalised
 from readerstudy.tables import BLANKS, Table, TableError, value_key
 
-MAX_CONTEXT = 5000
 MAX_PATHOLOGY = 500
 MAX_LESION = 100
-MAX_ATTRIBUTE = 200
 MAX_ATTRIBUTE_NAME = 60
 # De-identified sets shift their dates by up to a few centuries.
 YEARS = range(1900, 2500)

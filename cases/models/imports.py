@@ -44,6 +44,11 @@ class Import(models.Model):
         return Path(settings.HOME, "uploads", self.uid.hex)
 
     @property
+    def files(self) -> "models.QuerySet[Link]":
+        """Each file that it met, or that its dry run did."""
+        return self.links.filter(kind=Link.Kind.TRIAL if self.dry_run else Link.Kind.FILE)
+
+    @property
     def is_editable(self) -> bool:
         """Until it has stored something: after a dry run or a fault in a table, say."""
         idle = self.state == self.State.OPEN and not (self.job and self.job.is_active)
@@ -70,6 +75,7 @@ class Link(models.Model):
         IGNORED = "ignored", "Not an image"
 
     SOURCES = (Kind.PATH, Kind.FOLDER, Kind.UPLOAD)
+    REMOVABLE = (Kind.TABLE, Kind.FOLDER, Kind.PATH)
 
     run = models.ForeignKey(Import, models.PROTECT, related_name="links", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)

@@ -30,12 +30,12 @@ def _exams(collection: Collection, split: str) -> QuerySet[Exam]:
     return exams.filter(patient__split=split) if split else exams
 
 
-def _has_image() -> Exists:
+def has_image() -> Exists:
     return Exists(Image.objects.filter(exam=OuterRef("pk")).exclude(use=Image.Use.ASIDE))
 
 
 def eligible_exams(collection: Collection, split: str) -> QuerySet[Exam]:
-    return _exams(collection, split).filter(_has_image(), exclusion="", outcome__isnull=False)
+    return _exams(collection, split).filter(has_image(), exclusion="", outcome__isnull=False)
 
 
 def eligible_pool(collection: Collection, split: str) -> list[Candidate]:
@@ -47,7 +47,7 @@ def flow(collection: Collection, split: str) -> list[Step]:
     """From all exams down to the eligible ones. Each exam is counted under its first reason."""
     reasons = [NO_IMAGE, *Exclusion.labels, NO_OUTCOME]
     order = {code: index for index, code in enumerate(Exclusion.values, 1)}
-    exams = _exams(collection, split).annotate(shown=_has_image())
+    exams = _exams(collection, split).annotate(shown=has_image())
     exams_lost: Counter[int] = Counter()
     # A woman leaves with her last exam.
     furthest: dict[int, int] = {}

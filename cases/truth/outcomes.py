@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from django.db.models import Q, QuerySet
+
 from cases.imaging.keyed import date_shift
 from cases.models import Biopsy, ClinicalRead, Collection, Exam, Exclusion, Outcome, Term
 from cases.truth import clinical, pathology
@@ -40,6 +42,12 @@ def terms_for(collection: Collection, texts: Iterable[str]) -> dict[str, Term]:
     Term.objects.bulk_create(new, ignore_conflicts=True)
     terms = {term.text: term for term in collection.terms.filter(text__in=spellings.values())}
     return {text: terms[spelling] for text, spelling in spellings.items()}
+
+
+def biopsies_of(exam: Exam) -> QuerySet[Biopsy]:
+    """All of the woman's that have a date, and those without one that are this exam's."""
+    hers = exam.patient.biopsies.filter(Q(date__isnull=False) | Q(exam=exam))
+    return hers.select_related("term").order_by("date", "pk")
 
 
 def refresh_outcomes(collection: Collection, by: Actor) -> None:

@@ -3,19 +3,25 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
-from cases.models import ClinicalRead, Collection, Outcome
+from cases.models import ClinicalRead, Collection, Outcome, Term
 from cases.tally import tallied
 from cases.truth.clinical import Decision, decision
 from cases.truth.eligibility import flow
+
+
+def terms_in_use(collection: Collection) -> QuerySet[Term]:
+    """Each with its `count` of biopsies. Those that wait have no verdict, so they come first."""
+    used = collection.terms.annotate(count=Count("biopsies")).filter(count__gt=0)
+    return used.order_by("verdict", "-count", "text")
 
 
 @tallied
 def truth_summary(collection: Collection) -> dict[str, Any]:
     outcomes = Outcome.objects.filter(exam__patient__collection=collection)
     by_source = dict(outcomes.values_list("derived").annotate(Count("pk")))
-    terms = collection.terms.annotate(count=Count("biopsies")).filter(count__gt=0)
+    terms = terms_in_use(collection)
     splits = dict(collection.patients.values_list("split").annotate(Count("pk")))
     return {
         "flow": flow(collection, ""),

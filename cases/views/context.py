@@ -10,6 +10,7 @@ from django.urls import reverse
 from cases.actions import approve_contexts
 from cases.browsing.selection import Selection
 from cases.context import highlighted
+from cases.forms import TextForm
 from cases.models import Case, Collection
 from cases.views.access import collection_for
 from readerstudy.pages import Request, form_page, posted
@@ -22,14 +23,6 @@ def collection_context(request: Request, slug: str) -> HttpResponse:
     page = Selection(collection, {"context": "waiting"}).page(PER_PAGE)
     cases, later = Case.objects.filter(exam__in=page.ids), page.total - len(page.ids)
     return review(request, collection, cases, collection.get_absolute_url(), later)
-
-
-class TextForm(forms.Form):
-    MAX_LENGTH = 5000
-
-    text = forms.CharField(
-        required=False, max_length=MAX_LENGTH, widget=forms.Textarea({"rows": 6})
-    )
 
 
 def edit(request: Request, slug: str, code: str) -> HttpResponse:

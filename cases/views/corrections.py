@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
@@ -12,37 +11,15 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from cases import corrections
 from cases.browsing.traits import remarks
-from cases.imaging.facts import Box, Hanging
-from cases.imaging.views import VIEWS
+from cases.forms import CorrectionForm
+from cases.imaging.facts import MOVES, Hanging
 from cases.masking import MAX_REGIONS, mask_image
 from cases.models import Image
 from cases.views.access import collection_for
 from cases.views.plates import Plate
 from readerstudy.accounts.actors import Actor
 from readerstudy.errors import RefusedError
-from readerstudy.pages import ReasonForm, Request, explained, posted
-
-MOVES = ("transpose", "flip_x", "flip_y")
-
-
-class CorrectionForm(ReasonForm):
-    side = forms.ChoiceField(choices=[("R", "Right"), ("L", "Left")])
-    view = forms.ChoiceField(choices=[(view, view) for view in VIEWS])
-    transpose = forms.BooleanField(required=False, widget=forms.HiddenInput)
-    flip_x = forms.BooleanField(required=False, widget=forms.HiddenInput)
-    flip_y = forms.BooleanField(required=False, widget=forms.HiddenInput)
-    excluded = forms.BooleanField(required=False, label="Exclude: no reader or scorer sees it")
-    # A list of [x, y, width, height] in stored pixels.
-    regions = forms.JSONField(required=False, widget=forms.HiddenInput)
-    state = forms.CharField(widget=forms.HiddenInput)
-
-    def clean_regions(self) -> list[Box]:
-        sent = self.cleaned_data["regions"] or []
-        if isinstance(sent, list) and all(
-            isinstance(box, list) and [type(number) for number in box] == [int] * 4 for box in sent
-        ):
-            return [Box(*box) for box in sent]
-        raise forms.ValidationError("A region is four whole numbers.")
+from readerstudy.pages import Request, explained, posted
 
 
 def page(request: Request, slug: str, code: str, pk: int) -> HttpResponse:

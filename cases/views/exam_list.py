@@ -1,12 +1,12 @@
 """A collection's exams, by filter or by search."""
 
-from django import forms
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from cases.browsing.search import search
 from cases.browsing.selection import Selection
+from cases.forms import SearchForm
 from cases.models import Exam, Image
 from cases.tally import is_large
 from cases.views.access import collection_for
@@ -23,11 +23,6 @@ FILTERS = {
     "machine": "Machine",
     "attribute": "Attribute",
 }
-
-
-class SearchForm(forms.Form):
-    text = forms.CharField(max_length=500)
-    within = forms.BooleanField(required=False)
 
 
 def _rows() -> QuerySet[Exam]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import Q
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -12,6 +11,7 @@ from cases.displays import display_response
 from cases.models import Exam, Image
 from cases.presentation import shown_exams
 from cases.truth.clinical import decision
+from cases.truth.outcomes import biopsies_of
 from cases.views.access import collection_for
 from cases.views.plates import Plate, in_hanging_order
 from readerstudy.pages import Request
@@ -39,7 +39,6 @@ def exam(request: Request, slug: str, code: str) -> HttpResponse:
         for number, lesion in enumerate(lesions, 1)
         if lesion.box and lesion.image_id
     ]
-    biopsies = exam.patient.biopsies.filter(Q(date__isnull=False) | Q(exam=exam))
     reads = exam.clinical_reads.order_by("pk")
     context = {
         "collection": collection,
@@ -49,7 +48,7 @@ def exam(request: Request, slug: str, code: str) -> HttpResponse:
         "lesions": lesions,
         "biopsies": [
             (biopsy, (biopsy.date - exam.date).days if biopsy.date and exam.date else None)
-            for biopsy in biopsies.select_related("term").order_by("date", "pk")
+            for biopsy in biopsies_of(exam)
         ],
         "reads": [(r, decision(r.role, r.opinion, r.birads, r.grounds)) for r in reads],
         "attributes": exam.attributes.order_by("name"),

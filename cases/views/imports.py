@@ -58,7 +58,7 @@ def page(request: Request, slug: str, pk: int) -> HttpResponse:
 
 
 def _report(request: Request, run: Import) -> dict[str, Any]:
-    files = run.links.filter(kind=Kind.TRIAL if run.dry_run else Kind.FILE)
+    files = run.files
     counts = dict(files.values_list("fate").annotate(Count("pk")))
     flagged = files.filter(fate=Link.Fate.IMPORTED).exclude(reason="")
     counts |= {"flagged": count} if (count := flagged.count()) else {}
@@ -86,7 +86,7 @@ def _report(request: Request, run: Import) -> dict[str, Any]:
 @require_POST
 def remove(request: Request, slug: str, pk: int, link: int) -> HttpResponse:
     run = _import_for(request, slug, pk)
-    removable = run.links.filter(kind__in=[Kind.TABLE, Kind.FOLDER, Kind.PATH])
+    removable = run.links.filter(kind__in=Link.REMOVABLE)
     actions.remove_link(link=get_object_or_404(removable, pk=link), by=request.user)
     return redirect(run)
 

@@ -1,6 +1,5 @@
 """The page on which a coordinator says what a table's columns and values mean."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.http import HttpResponse
@@ -9,11 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from cases.importing.table import check_tables
 from cases.mapping import editing
 from cases.mapping.actions import save_mapping
-from cases.mapping.choosing import choose, open_table
+from cases.mapping.choosing import opened
 from cases.mapping.description import TableMapping
 from cases.mapping.fields import FIELDS
 from cases.mapping.reading import read_rows
-from cases.mapping.suggesting import with_suggestions
 from cases.models import Link
 from cases.views.access import collection_for
 from readerstudy.pages import Request
@@ -31,7 +29,7 @@ def page(request: Request, slug: str, pk: int, link: int) -> HttpResponse:
     context: dict[str, Any] = {"collection": collection, "run": run, "link": table}
     context |= {"sheets": sheets if sheets[1:] else [], "sheet": form.get("sheet", "")}
     try:
-        cells, mapping = opened(table, form)
+        cells, mapping = opened(table, form.get("sheet", ""))
         mapping = editing.edited(mapping, cells, form)
         context |= _inputs(mapping, cells)
         rows = read_rows(cells, mapping, table)
@@ -44,18 +42,6 @@ def page(request: Request, slug: str, pk: int, link: int) -> HttpResponse:
             save_mapping(link=table, mapping=mapping, by=request.user)
             return redirect(run)
     return render(request, "cases/mapping.html", context)
-
-
-def opened(link: Link, form: dict[str, Any]) -> tuple[Table, TableMapping]:
-    """The table, and the mapping that the form's answers change."""
-    sheet = form.get("sheet", "")
-    # Without a sheet's name, a workbook of several may not open at all.
-    with suppress(TableError):
-        cells, mapping = choose(link.run.collection, link)
-        if sheet in ("", mapping.sheet):
-            return cells, mapping if mapping.title else with_suggestions(mapping, cells)
-    cells = open_table(link, sheet)
-    return cells, with_suggestions(TableMapping.plain(cells.columns), cells)
 
 
 def _inputs(mapping: TableMapping, cells: Table) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Pages for outcomes, pathology terms and splits."""
 
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from cases.models import Exam, Outcome, Term
 from cases.truth import actions, forms
-from cases.truth.summary import truth_summary
+from cases.truth.summary import terms_in_use, truth_summary
 from cases.views.access import collection_for
 from readerstudy.pages import Request, explained, form_page, page_of, posted
 
@@ -35,9 +34,7 @@ def terms(request: Request, slug: str) -> HttpResponse:
         verdicts = {pk: verdict for pk, verdict in sent.items() if verdict}
         actions.decide_terms(collection=collection, verdicts=verdicts, by=request.user)
         return redirect(request.get_full_path())
-    used = collection.terms.annotate(count=Count("biopsies")).filter(count__gt=0)
-    # Those that wait have an empty verdict, so they come first.
-    page = page_of(request, used.order_by("verdict", "-count", "text"))
+    page = page_of(request, terms_in_use(collection))
     context = {"collection": collection, "page": page, "verdicts": Term.Verdict.choices}
     return render(request, "cases/truth/terms.html", context)
 

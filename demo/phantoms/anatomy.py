@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-from cases.imaging.facts import Box, Side
+from cases.imaging.facts import Side
 from demo.phantoms.plan import Exam, Lesion, View, Woman, seed_from
 
 Floats = NDArray[np.floating]
@@ -90,13 +90,3 @@ def position(woman: Woman, exam: Exam, side: Side, view: View) -> Breast:
         tilt, pectoral = 0.3, (width, level * (0.95 + 0.15 * muscle) + today.normal(0, 4))
     wobble = today.normal(0, 0.4, (len(x), 2)) * (x != reach)[:, None]
     return Breast(view, np.c_[x, y] + wobble, (reach, level), tilt, pectoral)
-
-
-def lesion_box(woman: Woman, lesion: Lesion, view: View, size: Size) -> Box:
-    """Where the lesion is in the stored pixels of her latest exam."""
-    x, y = position(woman, woman.exams[0], lesion.side, view).locate(lesion)
-    column, row = x / size.pixel_mm, y / size.pixel_mm
-    if lesion.side == "R":
-        column = size.columns - column
-    span = int(np.ceil(1.2 * lesion.diameter_mm / size.pixel_mm))
-    return Box(round(column - span / 2), round(row - span / 2), span, span)

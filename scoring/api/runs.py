@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from cases.api.access import InCollection
 from cases.models import Split
-from readerstudy.api.shapes import Sent
+from readerstudy.api.shapes import Sent, texts
 from readerstudy.api.views import Download, Endpoint, Listing
 from readerstudy.jobs.api import JobSerializer
 from scoring import summary
@@ -21,17 +21,13 @@ from scoring.models import RunLog, Score, ScoringRun
 from scoring.views.runs import csv_response
 
 
-def _texts(help_text: str) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), help_text=help_text)
-
-
 class ScoringRunSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField()
     scope = serializers.DictField(child=serializers.CharField(), help_text="Its kind and slug.")
     scorer = serializers.CharField()
     identity = IdentitySerializer()
-    trained_on = _texts("The public sets that the scorer declared.")
-    splits = _texts("Empty for all cases.")
+    trained_on = texts(help_text="The public sets that the scorer declared.")
+    splits = texts(help_text="Empty for all cases.")
     started_at = serializers.DateTimeField()
     runtimes = serializers.ListField(
         child=serializers.DictField(), help_text="Each kind of device used, with its precision."
@@ -39,8 +35,10 @@ class ScoringRunSerializer(serializers.Serializer[Any]):
     job = JobSerializer()
     scored = serializers.IntegerField()
     failed = serializers.IntegerField()
-    unsigned_overlap = _texts("Sets for which a person must sign an override, in the browser.")
-    notices = _texts("The overrides. Print them with every result.")
+    unsigned_overlap = texts(
+        help_text="Sets for which a person must sign an override, in the browser."
+    )
+    notices = texts(help_text="The overrides. Print them with every result.")
 
     def to_representation(self, instance: ScoringRun) -> dict[str, Any]:
         return super().to_representation(summary.of_run(instance))

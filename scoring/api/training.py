@@ -10,29 +10,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cases.api.access import InCollection
-from readerstudy.api.shapes import Sent
+from readerstudy.api.shapes import of_form
 from readerstudy.api.views import Listing
 from readerstudy.jobs.actions import cancel_job, resume_job
 from scoring.models import TrainedModel, Training, TrainingEpoch
-from scoring.networks.ensemble.imagenet import BACKBONES
-from scoring.networks.ensemble.settings import MAX_EPOCHS, MAX_SEED, MODES, ROWS, Settings
 from scoring.training import card
-from scoring.training.actions import MAX_NAME, start_training
+from scoring.training.actions import start_training
+from scoring.training.forms import TrainingForm, arguments
 
-
-class NewTrainingSerializer(Sent):
-    name = serializers.CharField(max_length=MAX_NAME)
-    mode = serializers.ChoiceField(MODES, default=Settings.mode)
-    backbone = serializers.ChoiceField(list(BACKBONES), default=Settings.backbone)
-    rows = serializers.ChoiceField(ROWS, default=Settings.rows)
-    epochs = serializers.IntegerField(min_value=1, max_value=MAX_EPOCHS, default=Settings.epochs)
-    patience = serializers.IntegerField(
-        min_value=1, max_value=MAX_EPOCHS, default=Settings.patience
-    )
-    seed = serializers.IntegerField(min_value=0, max_value=MAX_SEED, default=Settings.seed)
-    download = serializers.BooleanField(
-        default=False, help_text="Fetch the ImageNet weights if the server lacks them."
-    )
+NewTraining = of_form(TrainingForm, "NewTraining")
 
 
 class TrainingJobSerializer(serializers.Serializer[Any]):
@@ -90,18 +76,11 @@ class Trainings(InCollection, Listing):
     def get_queryset(self) -> QuerySet[Training]:
         return self.collection.trainings.select_related("model").order_by("-pk")
 
-    @extend_schema(request=NewTrainingSerializer, responses={201: TrainingDetailSerializer})
+    @extend_schema(request=NewTraining, responses={201: TrainingDetailSerializer})
     def post(self, request: Any, slug: str) -> Response:
         """Start training on the collection's train split."""
-        given = self.sent(NewTrainingSerializer)
-        name, download = given.pop("name"), given.pop("download")
-        training = start_training(
-            collection=self.collection,
-            name=name,
-            settings=Settings(**given),
-            download=download,
-            by=request.user,
-        )
+        sent = arguments(self.sent(NewTraining))
+        training = start_training(collection=self.collection, **sent, by=request.user)
         return Response(TrainingDetailSerializer(training).data, status=201)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from pydicom.uid import ExplicitVRLittleEndian
 
 from cases.imaging.errors import ImageError
-from cases.imaging.facts import Hanging
+from cases.imaging.facts import MOVES, Hanging
 from cases.imaging.greyscale import render
 from cases.imaging.hanging import hang
 from cases.imaging.relabelling import relabel
@@ -101,6 +101,6 @@ def _write_image(image: ImageInput, case: str, path: Path) -> tuple[dict[str, An
         "rows": rows,
         "columns": columns,
         "spacing_mm": image.spacing and [image.spacing.row, image.spacing.column][::order],
-        "to_hang": {key: getattr(to_hang, key) for key in ("transpose", "flip_x", "flip_y")},
+        "to_hang": {key: getattr(to_hang, key) for key in MOVES},
     }
     return entry, SentImage(case, image.id, size[0], size[1], turned)

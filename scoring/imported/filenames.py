@@ -5,9 +5,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from cases.importing.files import SUFFIXES
 from scoring.imported.statements import AmbiguousError, Picture
 
-_SUFFIX = re.compile(r"\.(dcm|dicom|png|tiff?|pgm|jpe?g)$")
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})$")
 
 
 def plain_path(path: str) -> str:

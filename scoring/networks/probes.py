@@ -25,10 +25,10 @@ _HEADER = {
 }
 
 
-def probe_cases(count: int = 4) -> list[CaseInput]:
+def probe_cases() -> list[CaseInput]:
     spacing = Spacing(0.14, 0.14, "detector")
     cases = []
-    for case in range(count):
+    for case in range(4):
         images = (
             ImageInput(
                 f"{case} {side} {view}",

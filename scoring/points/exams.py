@@ -6,12 +6,11 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from django.db.models import Exists, OuterRef
 from numpy.typing import NDArray
 
-from cases.models import ClinicalRead, Cohort, Collection, Exam, Exclusion, Image, Outcome
+from cases.models import ClinicalRead, Cohort, Collection, Exam, Exclusion, Outcome
 from cases.truth.clinical import Decision, decision
-from cases.truth.eligibility import NO_IMAGE, NO_OUTCOME, Step
+from cases.truth.eligibility import NO_IMAGE, NO_OUTCOME, Step, has_image
 from cases.truth.outcomes import outcomes_within
 from readerstudy.errors import RefusedError
 from scoring.models import ScoringRun
@@ -130,9 +129,8 @@ def gather(
     collection = Collection.objects.get(scope=run.scope_id)
     exams = Exam.objects.filter(patient__collection=collection)
     exams = exams.filter(patient__split=split) if split and not cohort else exams
-    images = Image.objects.filter(exam=OuterRef("pk")).exclude(use=Image.Use.ASIDE)
     rows = sorted(
-        exams.annotate(shown=Exists(images)).values_list(
+        exams.annotate(shown=has_image()).values_list(
             *("patient__code", "code", "pk", "patient", "shown", "exclusion"),
             *("outcome__value", "outcome__derived"),
         )
@@ -210,9 +208,9 @@ def _weights(cohort: Cohort) -> dict[str, float]:
 def _outcomes(found: Iterable[tuple[str | None, str]], shown: Sequence[bool]) -> Outcomes:
     labels = dict(Exclusion.choices)
     values, reasons = [], []
-    for (value, exclusion), has_image in zip(found, shown, strict=True):
+    for (value, exclusion), is_shown in zip(found, shown, strict=True):
         reason = labels.get(exclusion, exclusion) or ("" if value else NO_OUTCOME)
-        reasons.append(reason if has_image else NO_IMAGE)
+        reasons.append(reason if is_shown else NO_IMAGE)
         values.append("" if reasons[-1] else str(value))
     return Outcomes(np.array(values, object), np.array(reasons, object))
 

@@ -6,7 +6,7 @@ from cases.models import ClinicalRead, Cohort, Collection, Split
 from scoring.models import ScoringRun
 from scoring.points.aims import AIMS, DEFAULT_MARGIN, MAX_BASIS, TRIAGE
 from scoring.points.exams import roles_read, weighted_cohort
-from scoring.registry import offers
+from scoring.registry import offers_for
 
 Role = ClinicalRead.Role
 
@@ -108,7 +108,7 @@ class FixedForm(forms.Form):
 
     def __init__(self, data: Any, collection: Collection) -> None:
         super().__init__(data)
-        names = [n for n, offer in offers().items() if offer.collection_id in (None, collection.pk)]
+        names = offers_for(collection)
         latest = (
             collection.scope.scoring_runs.order_by("pk").values_list("scorer", flat=True).last()
         )

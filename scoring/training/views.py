@@ -12,23 +12,16 @@ from scoring.training import card
 from scoring.training.actions import obstacle, start_training
 from scoring.training.curves import curves_of
 from scoring.training.exams import FEWEST, women_by_outcome
-from scoring.training.forms import DEFAULTS, TrainingForm
+from scoring.training.forms import TrainingForm, arguments
 
 
 def trainings(request: Request, slug: str) -> HttpResponse:
     collection = collection_for(request, slug)
-    form = TrainingForm(posted(request), initial=DEFAULTS)
+    form = TrainingForm(posted(request))
     if form.is_valid():
-        name, download = form.cleaned_data["name"], form.cleaned_data["download"]
         with explained(form):
-            made = start_training(
-                collection=collection,
-                name=name,
-                settings=form.settings(),
-                download=download,
-                by=request.user,
-            )
-            return redirect(made)
+            sent = arguments(form.cleaned_data)
+            return redirect(start_training(collection=collection, **sent, by=request.user))
     context = {
         "collection": collection,
         "form": form,

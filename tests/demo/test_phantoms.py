@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 from cases.imaging.facts import Hanging
 from cases.imaging.header import read_header
 from cases.imaging.stored import load_stored
-from demo.phantoms.anatomy import FULL, SMALL, Size, lesion_box
+from demo.phantoms.anatomy import FULL, SMALL, Size
 from demo.phantoms.files import write_table, write_woman
 from demo.phantoms.lesions import box_of
 from demo.phantoms.picture import draw_view
@@ -66,7 +66,7 @@ def test_a_lesion_is_drawn_where_its_box_says_and_inside_the_breast(woman, view)
     lesion = woman.lesions[-1]
     without = draw(replace(woman, lesions=woman.lesions[:-1]), lesion.side, view)
     added = draw(woman, lesion.side, view) - without
-    box = lesion_box(woman, lesion, view, SMALL)
+    box = box_of(woman, lesion, view, SMALL)
     inside = np.s_[box.y : box.y + box.height, box.x : box.x + box.width]
     assert without[inside].shape == (box.height, box.width)
     assert without[inside].min() > 0

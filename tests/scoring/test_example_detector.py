@@ -9,8 +9,9 @@ from scipy.stats import mannwhitneyu
 
 from cases.imaging.greyscale import render
 from cases.imaging.stored import load_stored
-from demo.phantoms.anatomy import SMALL, Size, lesion_box
+from demo.phantoms.anatomy import SMALL, Size
 from demo.phantoms.files import write_woman
+from demo.phantoms.lesions import box_of
 from demo.phantoms.plan import plan_cohort
 from scoring import example_detector
 from scoring.contract import CaseFailure, CaseInput
@@ -34,7 +35,7 @@ def assert_found(result, woman, size):
     [lesion] = woman.lesions
     best = max(result.marks, key=lambda mark: mark.score)
     side, view = best.image_id.split()
-    truth = lesion_box(woman, lesion, view, size)
+    truth = box_of(woman, lesion, view, size)
     assert side == lesion.side == max(result.breasts, key=result.breasts.get)
     assert truth.x < best.box.x + best.box.width / 2 < truth.x + truth.width
     assert truth.y < best.box.y + best.box.height / 2 < truth.y + truth.height

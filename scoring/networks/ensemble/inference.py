@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import torch
-from safetensors.torch import load, save
+from safetensors.torch import load
 from torch import Tensor
 
 from scoring.contract import CaseInput, CaseScore, Mark
@@ -86,10 +86,3 @@ def build(files: Mapping[str, bytes], backend: Backend) -> EnsembleModel:
 
 def files_of(settings: Settings, weights: bytes) -> dict[str, bytes]:
     return {"settings": json.dumps(asdict(settings)).encode(), "weights": weights}
-
-
-def random_files(settings: Settings) -> dict[str, bytes]:
-    """For timing and tests: weights that have learned nothing, drawn from the settings' seed."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
-        return files_of(settings, save(Ensemble(settings.backbone).state_dict()))

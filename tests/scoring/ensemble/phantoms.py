@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from cases import store
 from cases.imaging.facts import Hanging
 from cases.models import Image, Lesion
-from demo.phantoms.anatomy import Size, lesion_box
+from demo.phantoms.anatomy import Size
 from demo.phantoms.files import write_woman
+from demo.phantoms.lesions import box_of
 from demo.phantoms.plan import plan_cohort
 from scoring.contract import ImageInput
 from scoring.networks.ensemble.examples import Example, Film, Finding
@@ -35,7 +36,7 @@ def _example(woman):
             (*_, side, view), data = path.stem.split("_"), path.read_bytes()
             name = hashlib.sha256(data).hexdigest()
             findings = (
-                Finding(lesion_box(woman, lesion, view, SIZE), lesion.malignant)
+                Finding(box_of(woman, lesion, view, SIZE), lesion.malignant)
                 for lesion in biopsied
                 if lesion.side == side
             )

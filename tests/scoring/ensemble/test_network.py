@@ -28,13 +28,14 @@ if missing_extra():
     pytestmark = pytest.mark.usefixtures("imagenet")
 else:
     import torch
-    from safetensors.torch import load
+    from safetensors.torch import load, save
 
     from scoring.networks.backend import Backend
     from scoring.networks.ensemble import feeding, learning
-    from scoring.networks.ensemble.inference import build, random_files
+    from scoring.networks.ensemble.inference import build, files_of
     from scoring.networks.ensemble.losses import map_loss, verdict_loss
     from scoring.networks.ensemble.members import LesionModel, Verdict
+    from scoring.networks.ensemble.model import Ensemble
     from scoring.networks.ensemble.pictures import augmented, picture_of
     from scoring.networks.pipeline import score_cases
 
@@ -64,7 +65,10 @@ def cancer(women):
 
 @pytest.fixture(scope="module")
 def score():
-    model = build(random_files(SMALL), Backend())
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(SMALL.seed)
+        untaught = save(Ensemble(SMALL.backbone).state_dict())
+    model = build(files_of(SMALL, untaught), Backend())
     return lambda images, age=55: next(
         score_cases(model, [CaseInput("case", age, tuple(images))], Backend())
     )
