@@ -22,8 +22,8 @@ _caller_runs: ContextVar[bool] = ContextVar("caller_runs", default=False)
 def run_delivered(job_id: int) -> None:
     try:
         job = Job.objects.filter(pk=job_id).first()
-        if job and kind_named(job.kind).shared:
-            sharing.take(job_id)
+        if job and ((kind := kind_named(job.kind)).shared or kind.lengthy):
+            sharing.take(job)
         else:
             run_job(job_id, patient=True)
     finally:

@@ -23,6 +23,7 @@ class Kind:
     permission: Needed
     queue: str
     shared: bool
+    lengthy: bool
 
     def permission_in(self, scope: Scope) -> Permission:
         needed = self.permission
@@ -33,7 +34,12 @@ _kinds: dict[str, Kind] = {}
 
 
 def job_kind(
-    name: str, permission: Needed, queue: str = "default", *, shared: bool = False
+    name: str,
+    permission: Needed,
+    queue: str = "default",
+    *,
+    shared: bool = False,
+    lengthy: bool = False,
 ) -> Callable[[Work], Work]:
     """Declare a job. `name` is a noun that people see, such as "import".
 
@@ -42,10 +48,12 @@ def job_kind(
 
     Every worker of its queue runs a `shared` job at once, so the work must divide itself, and
     return only when all of it is done. It raises UnfitError to leave the job to other workers.
+
+    A `lengthy` job takes hours, and all of a machine. A worker runs one at a time.
     """
 
     def register(work: Work) -> Work:
-        _kinds[name] = Kind(work, permission, queue, shared)
+        _kinds[name] = Kind(work, permission, queue, shared, lengthy)
         return work
 
     return register

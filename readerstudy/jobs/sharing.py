@@ -1,6 +1,6 @@
-"""Shared jobs, which every worker of their queue helps with.
+"""Shared jobs, which every worker of their queue helps with, and lengthy ones.
 
-Each runs in a thread beside Celery's pool, so hours of scoring leave the pool free.
+Each runs in a thread beside Celery's pool, so hours of scoring or training leave the pool free.
 """
 
 import threading
@@ -23,10 +23,13 @@ _working: dict[tuple[int, int], tuple[Claim, threading.Thread]] = {}
 _declined: set[tuple[int, int]] = set()
 
 
-def take(job_id: int) -> None:
-    """Start on a queued job."""
+def take(job: Job) -> None:
+    """Start on a queued job. If this worker has no room for it, the sweep delivers it again."""
     with _lock:
-        if claim := Claim.take(job_id):
+        others = (claim.job for claim, _ in _working.values() if claim.job.pk != job.pk)
+        if kind_named(job.kind).lengthy and any(kind_named(one.kind).lengthy for one in others):
+            return
+        if claim := Claim.take(job.pk):
             _start(claim)
 
 

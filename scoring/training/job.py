@@ -23,7 +23,7 @@ from scoring.networks.scorer import missing_extra
 from scoring.training import exams, files
 
 
-@job_kind(JOB, Permission.MANAGE_COLLECTION, queue="gpu")
+@job_kind(JOB, Permission.MANAGE_COLLECTION, queue="gpu", lengthy=True)
 def train_ensemble(claim: Claim) -> None:
     training = Training.objects.select_related("collection").get(pk=claim.job.subject_id)
     if training.result is None:

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import subprocess
 import sys
+import threading
 from datetime import date
 from io import StringIO
 
@@ -18,7 +19,9 @@ from cases.models import Biopsy, Collection, Lesion, Outcome, Patient, Term
 from readerstudy.audit.verify import verify_site
 from readerstudy.backup.contents import cited_files
 from readerstudy.errors import NotAllowedError, RefusedError
+from readerstudy.jobs import sharing
 from readerstudy.jobs.actions import cancel_job, resume_job
+from readerstudy.jobs.delivery import run_by_caller, run_delivered
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_job
 from scoring import registry
@@ -34,6 +37,7 @@ from studies.actions.ai import score_study
 from tests import cast
 from tests.conftest import missing
 from tests.scoring.ensemble.trainings import fill, scripted, start
+from tests.sites import wait_for
 
 BOX = {"x": 1, "y": 2, "width": 30, "height": 40}
 
@@ -117,6 +121,31 @@ def test_a_woman_who_has_moved_to_the_test_split_stops_it(collection, cora, spli
         run_job(training.job.pk)
     assert f"The {split} split no longer has 1 of the women" in training.job.error
     assert "Ours" not in registry.offers()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_trains_one_model_at_a_time_and_leaves_its_threads_free(collection, cora):
+    with run_by_caller():
+        first, second = start(collection, cora), start(collection, cora, "Next")
+    waiting, go = threading.Event(), threading.Event()
+
+    def pause(epoch):
+        waiting.set()
+        assert go.wait(120)
+
+    with scripted(pause):
+        try:
+            # What Celery's pool calls. It must return while the model is still learning.
+            run_delivered(first.job.pk)
+            assert waiting.wait(120)
+            run_delivered(second.job.pk)
+            assert (first.job.state, second.job.state) == ("running", "queued")
+        finally:
+            go.set()
+        wait_for(lambda: not sharing._working)
+        run_delivered(second.job.pk)
+        wait_for(lambda: not sharing._working)
+    assert (first.job.state, second.job.state) == ("done", "done")
 
 
 def test_a_study_refuses_a_model_that_learned_from_its_women(collection, cora, rita):
