@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 from cases import store
 from cases.models import Image, Masking
 from readerstudy.audit.verify import check
+from readerstudy.batching import batched
 from readerstudy.jobs.processes import cores
 
 
@@ -27,7 +27,7 @@ def stored_images_match_their_hashes() -> Iterator[str]:
     images = Image.objects.order_by("pk").values_list(*columns).iterator()
     # Reading and hashing both release the interpreter's lock, and a bucket's answers take time.
     with ThreadPoolExecutor(max(cores(), 8)) as threads:
-        while some := list(islice(images, 256)):
+        for some in batched(images, 256):
             yield from filter(None, threads.map(_problem, some))
 
 

@@ -55,7 +55,14 @@ def load(sha256: str) -> bytes:
 
     A masked image's hash gives the image that replaced it.
     """
-    return load_exactly(current(sha256))
+    sha256 = current(sha256)
+    try:
+        return load_exactly(sha256)
+    except DamagedImageError:
+        # It may have been masked just now, and a scorer would fail its case for good.
+        if current(sha256) == sha256:
+            raise
+        return load(sha256)
 
 
 def load_exactly(sha256: str) -> bytes:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from cases.models import Image
+from readerstudy.batching import batched
 
 _AT_ONCE = 2000
 
@@ -11,12 +12,10 @@ _AT_ONCE = 2000
 def with_twins(women: Iterable[int]) -> dict[int, set[int]]:
     """For each woman's id, all the ids that she has on this site, that one too."""
     found = {woman: {woman} for woman in women}
-    ids, known = list(found), Image.objects.exclude(fingerprint="")
-    for start in range(0, len(ids), _AT_ONCE):
+    known = Image.objects.exclude(fingerprint="")
+    for some in batched(found, _AT_ONCE):
         # An image that is set aside may be nobody's, such as a blank or a test object.
-        ours = known.filter(exam__patient__in=ids[start : start + _AT_ONCE]).exclude(
-            use=Image.Use.ASIDE
-        )
+        ours = known.filter(exam__patient__in=some).exclude(use=Image.Use.ASIDE)
         owners = defaultdict(set)
         alike = known.filter(fingerprint__in=ours.values("fingerprint"))
         for fingerprint, woman in alike.values_list("fingerprint", "exam__patient"):

@@ -25,6 +25,7 @@ from readerstudy.accounts.grants import grant_role
 from readerstudy.accounts.identity import confirm_identity
 from readerstudy.accounts.invitations import accept_invitation, invite
 from readerstudy.accounts.models import Role, User
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.delivery import run_by_caller
 from readerstudy.jobs.processes import Children
@@ -187,8 +188,7 @@ def _simulate_reading(study: Study, women: list[Woman], password: str) -> None:
             by = enrolment.reader
             queue = list(enrolment.assignments.order_by("position").values_list("position", "case"))
             confirmation = confirm_identity(username=by.username, password=password, by=by)
-            for start in range(0, len(queue), READS_PER_SITTING):
-                stretch = queue[start : start + READS_PER_SITTING]
+            for stretch in batched(queue, READS_PER_SITTING):
                 # One commit for a sitting; a person's reads each have their own.
                 with transaction.atomic():
                     display = {"browser": "none: a simulated reader"}

@@ -13,6 +13,7 @@ from cases.models import Collection, Exam, Image
 from readerstudy.accounts.models import Scope
 from readerstudy.audit import trail
 from readerstudy.audit.canonical import digest
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import SILENCE, Claim
 from readerstudy.jobs.sweep import MAX_STALLS
@@ -41,12 +42,8 @@ def prepare(claim: Claim, run: ScoringRun, offer: Offer) -> int:
         _list_collection(claim, run, offer)
     with claim.batch():
         if not run.chunks.exists():
-            # A run from before there were chunks may have scores already.
-            scored = set(run.scores.values_list("case", flat=True))
-            todo = [case for case in run.inputs if case["case"] not in scored]
-            _add(run, todo, _size(offer, len(todo)))
-        left = run.chunks.filter(done=False).aggregate(cases=Sum("size", default=0))["cases"]
-        total: int = run.scores.count() + left
+            _add(run, run.inputs, _size(offer, len(run.inputs)))
+        total: int = run.chunks.aggregate(cases=Sum("size", default=0))["cases"]
         report(claim, run, total)
     return total
 
@@ -62,8 +59,7 @@ def _size(offer: Offer, cases: int) -> int:
 
 
 def _add(run: ScoringRun, cases: list[dict[str, Any]], size: int) -> None:
-    parts = (cases[start : start + size] for start in range(0, len(cases), size))
-    chunks = (Chunk(run=run, size=len(part), inputs=part) for part in parts)
+    chunks = (Chunk(run=run, size=len(part), inputs=part) for part in batched(cases, size))
     Chunk.objects.bulk_create(chunks, batch_size=50)
 
 

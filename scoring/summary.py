@@ -1,13 +1,13 @@
 """Scorers and runs as plain values, the same for pages, the API and the command."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from django.db.models import OuterRef, Subquery
 
 from cases.models import Exam
 from readerstudy.accounts.models import Scope
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.tables import write_csv
 from scoring.models import ScoringRun
@@ -92,5 +92,5 @@ def _pieces(run: ScoringRun, notice: str) -> Iterator[str]:
         for *first, sides, parts, failure in rows.iterator(ROWS_AT_ONCE)
     )
     yield write_csv(header, ())
-    while some := list(islice(lines, ROWS_AT_ONCE)):
+    for some in batched(lines, ROWS_AT_ONCE):
         yield write_csv(some[0], some[1:])

@@ -22,6 +22,7 @@ from cases.importing.pool import Pool
 from cases.importing.table import CaseTable, check_tables, identifier
 from cases.importing.workers import Heading, Order, prepare_file, read_heading
 from cases.models import Collection, Link
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 
 Progress = Callable[[str, int, int], None]
@@ -147,9 +148,7 @@ class Intake:
                 if files >= BATCH_FILES or time.monotonic() > due:
                     yield batch
                     batch, files, due = [], 0, time.monotonic() + BATCH_SECONDS
-        batch += unfinished
-        for start in range(0, len(batch), BATCH_FILES):
-            yield batch[start : start + BATCH_FILES]
+        yield from batched([*batch, *unfinished], BATCH_FILES)
 
 
 def _slim(heading: Heading, seen: dict[Header, Header], with_series: bool) -> Heading:

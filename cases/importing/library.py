@@ -14,6 +14,7 @@ from cases.importing.plan import Entry, PlannedExam, PlannedWoman
 from cases.importing.table import check_exam, worst
 from cases.models import Case, Collection, Exam, Image, Lesion, Link, Outcome, Patient
 from readerstudy.audit.models import Event
+from readerstudy.batching import batched
 
 Change = Literal[
     "women",
@@ -46,7 +47,7 @@ def rewrite(rows: Sequence[Any], *fields: str) -> int:
 
 
 def in_chunks(women: Sequence[PlannedWoman]) -> Iterator[Sequence[PlannedWoman]]:
-    return (women[at : at + WOMEN_AT_ONCE] for at in range(0, len(women), WOMEN_AT_ONCE))
+    return batched(women, WOMEN_AT_ONCE)
 
 
 class Shelf:

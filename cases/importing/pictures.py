@@ -12,6 +12,7 @@ from cases.importing.grouping import grouped
 from cases.importing.plan import Entry, PlannedWoman
 from cases.importing.workers import Heading
 from cases.models import Collection, Image
+from readerstudy.batching import batched
 
 SAME_NAME = (
     "Another picture has the same name and folder, so it is not certain whose either is. "
@@ -66,9 +67,9 @@ def recognise_women(women: Sequence[PlannedWoman], collection: Collection) -> No
     nameless = [w for w in women if w.key[0] == "study" and next(w.entries).heading.digest]
     keys = [entry.source_key for woman in nameless for entry in woman.entries]
     codes = defaultdict(set)
-    for start in range(0, len(keys), 500):
+    for some in batched(keys, 500):
         # They are HMACs under the collection's key, so no other collection's match.
-        images = Image.objects.filter(source_key__in=keys[start : start + 500])
+        images = Image.objects.filter(source_key__in=some)
         for key, code in images.values_list("source_key", "exam__patient__code"):
             codes[key].add(code)
     taken = {woman.code for woman in women}

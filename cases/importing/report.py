@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 from django.utils.text import get_text_list
 
 from cases.models import Exam, Import, Link
+from readerstudy.batching import batched
 
 CODES_AT_ONCE = 2000
 _ADDED = {
@@ -53,8 +54,8 @@ class Facts(TypedDict):
 
 
 def _exams(codes: Sequence[str], *fields: str) -> Iterator[tuple[Any, ...]]:
-    for start in range(0, len(codes), CODES_AT_ONCE):
-        exams = Exam.objects.filter(code__in=codes[start : start + CODES_AT_ONCE])
+    for some in batched(codes, CODES_AT_ONCE):
+        exams = Exam.objects.filter(code__in=some)
         yield from exams.order_by(*fields[-1:]).values_list("code", *fields)
 
 

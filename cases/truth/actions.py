@@ -14,6 +14,7 @@ from readerstudy import chance
 from readerstudy.accounts.actors import Actor
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError, require_reason
 
 MAX_MONTHS = 120
@@ -104,8 +105,7 @@ def assign_splits(
         waiting = chance.shuffled(seed, "split", women)
         for split, count in zip(Split.values, chance.quotas(len(women), percents), strict=True):
             taken, waiting = waiting[:count], waiting[count:]
-            for start in range(0, count, CHUNK):
-                codes = taken[start : start + CHUNK]
+            for codes in batched(taken, CHUNK):
                 Patient.objects.filter(collection=collection, code__in=codes).update(split=split)
             counts[split] += count
     details = {"seed": seed, "algorithm": chance.ALGORITHM, "percent": dict(shares), **counts}

@@ -13,6 +13,7 @@ from cases.truth import clinical, pathology
 from cases.truth.derivation import Derived, Finding, derive
 from readerstudy.accounts.actors import Actor
 from readerstudy.audit import trail
+from readerstudy.batching import batched
 
 CHUNK = 5000
 
@@ -62,10 +63,10 @@ def refresh_outcomes(collection: Collection, by: Actor) -> None:
         if not exam.given and now.outcome != (exam.outcome or ""):
             outcomes[now.outcome].append(exam.pk)
     for exclusion, pks in exclusions.items():
-        for chunk in _chunks(pks):
+        for chunk in batched(pks, CHUNK):
             Exam.objects.filter(pk__in=chunk).update(exclusion=exclusion)
     for value, pks in outcomes.items():
-        for chunk in _chunks(pks):
+        for chunk in batched(pks, CHUNK):
             Outcome.objects.filter(exam__in=chunk).delete()
             if value:
                 Outcome.objects.bulk_create(
@@ -81,10 +82,6 @@ def refresh_outcomes(collection: Collection, by: Actor) -> None:
 def outcomes_within(collection: Collection, months: int) -> dict[int, Derived]:
     """By exam id, what another window would make of each exam whose outcome is not given."""
     return {exam.pk: found for exam, found in _assess(collection, months) if not exam.given}
-
-
-def _chunks(pks: list[int]) -> Iterator[list[int]]:
-    return (pks[start : start + CHUNK] for start in range(0, len(pks), CHUNK))
 
 
 def _assess(collection: Collection, window_months: int) -> Iterator[tuple[_Exam, Derived]]:

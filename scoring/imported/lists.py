@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
+from readerstudy.batching import batched
 from scoring.imported.statements import Line
 from scoring.models import ResultImport, ResultList
 
@@ -11,10 +12,8 @@ Kind = ResultList.Kind
 
 
 def stretches(batch: ResultImport, kind: str, lines: Sequence[Line]) -> Iterator[ResultList]:
-    for number, start in enumerate(range(0, len(lines), STRETCH)):
-        yield ResultList(
-            batch=batch, kind=kind, number=number, lines=lines[start : start + STRETCH]
-        )
+    for number, some in enumerate(batched(lines, STRETCH)):
+        yield ResultList(batch=batch, kind=kind, number=number, lines=some)
 
 
 class Lines(Sequence[Line]):

@@ -8,6 +8,7 @@ from cases.models import Collection
 from readerstudy.accounts.actors import Actor
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
 from scoring import registry
@@ -64,7 +65,7 @@ def start_training(
                 training=training, split=split.value, women=[e["woman"] for e in part], exams=part
             )
             for split, each in chosen.items()
-            for part in (each[at : at + exams.PART] for at in range(0, len(each), exams.PART))
+            for part in batched(each, exams.PART)
         ]
         start_job(kind=JOB, scope=collection.scope, subject_id=training.pk, by=by)
         # No count of cancers: those who may read the trail may not see the truth.

@@ -12,8 +12,10 @@ from cases.imaging.facts import Box
 from cases.models import Biopsy, Collection, Exam, Image, Lesion, Outcome, Patient, Split, Term
 from cases.truth.eligibility import eligible_exams
 from readerstudy import chance
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from scoring.batches import stored_case
+from scoring.chunks import IMAGE_FACTS
 from scoring.models import Training
 from scoring.networks.ensemble.child import FromParent
 from scoring.networks.ensemble.examples import Example, Film, Finding
@@ -77,14 +79,14 @@ def chosen(collection: Collection, split: str, seed: int) -> list[Labelled]:
         codes = sorted(code for kind in kinds for code in kinds[kind][: MOST_VALIDATED[kind]])
     return [
         exam
-        for start in range(0, len(codes), PART)
-        for exam in _labelled(Exam.objects.filter(code__in=codes[start : start + PART]), collection)
+        for some in batched(codes, PART)
+        for exam in _labelled(Exam.objects.filter(code__in=some), collection)
     ]
 
 
 def _labelled(exams: QuerySet[Exam], collection: Collection) -> Iterator[Labelled]:
     shown = Image.objects.filter(exam__in=exams).exclude(use=Image.Use.ASIDE)
-    facts = "pk", "exam", "sha256", "side", "view", "hanging", "spacing"
+    facts = "pk", "exam", *IMAGE_FACTS
     images = _grouped(shown.order_by("side", "view", "sha256").values(*facts), "exam")
     found = Lesion.objects.filter(exam__in=exams).order_by("pk")
     lesions = _grouped(found.values("exam", "side", "malignant", "image", "box"), "exam")

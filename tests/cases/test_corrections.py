@@ -1,5 +1,6 @@
 """Correcting, excluding and masking images, and where each of those reaches."""
 
+import hashlib
 import io
 import itertools
 import json
@@ -188,6 +189,18 @@ def test_a_cache_file_made_during_a_masking_is_not_kept(image, mask, monkeypatch
     )
     thumbnails.thumbnail(old, "small")
     assert list(store.files_of(old)) == []
+
+
+def test_an_image_that_is_masked_as_it_is_loaded_comes_masked(image, mask, monkeypatch):
+    old, load_exactly = image.sha256, store.load_exactly
+
+    def overtaken(sha256):
+        monkeypatch.setattr(store, "load_exactly", load_exactly)
+        mask(image, CORNER)
+        return load_exactly(sha256)
+
+    monkeypatch.setattr(store, "load_exactly", overtaken)
+    assert hashlib.sha256(store.load(old)).hexdigest() == Masking.objects.get().new_sha256
 
 
 @pytest.mark.parametrize("leads_to", ["another", "itself", "rubbish"])

@@ -27,7 +27,6 @@ from scoring.actions import score_collection
 from scoring.contract import CaseFailure, CaseScore, Mark, ScorerError
 from scoring.models import Chunk, Score
 from scoring.registry import offer_named
-from studies.actions.ai import score_study
 from tests import cast
 from tests.scoring.runs.conftest import ended
 from tests.sites import wait_for
@@ -166,14 +165,6 @@ def test_cases_that_kill_every_worker_stop_the_run_until_it_is_resumed(start, co
     assert "5 workers died on the same cases" in run.job.error
     resume_job(job=run.job, by=cora)
     cast.finish(run.job)
-
-
-def test_a_run_from_before_chunks_scores_only_what_is_left(study, cora, offer):
-    scorer = offer()
-    job = score_study(study=study, scorer="Model", by=cora)
-    Score.objects.create(run_id=job.subject_id, case="C0002", score=7)
-    assert (cast.finish(job).done, job.total) == (6, 6)
-    assert [case.id for case in scorer.batches[0]] == ["C0001", *(f"C000{n}" for n in "3456")]
 
 
 @pytest.fixture
