@@ -19,9 +19,12 @@ def display_response(sha256: str, *, preview: bool = False) -> FileResponse:
     """The display file of a stored image. The caller has checked who may see it."""
     sha256 = store.current(sha256)
     name = name_of(sha256, preview=preview)
-    if not default_storage.exists(name):
-        _keep(sha256, make_display_files(store.load(sha256)))
-    response = FileResponse(default_storage.open(name), content_type="application/octet-stream")
+    try:
+        file = default_storage.open(name)
+    except FileNotFoundError:
+        _keep(sha256, make_display_files(store.load_exactly(sha256)))
+        file = default_storage.open(name)
+    response = FileResponse(file, content_type="application/octet-stream")
     response.block_size = 1 << 20
     # The file's name is the image's hash, which is the same for all readers.
     del response["Content-Disposition"]

@@ -28,9 +28,11 @@ def main(argv: list[str]) -> int:
         parser.error("--cases is from 20 to 5000")
     own = not os.environ.get("READERSTUDY_HOME")
     if own:
-        # The demo's own folder must never meet a real site's database.
+        # The demo's own folder must never meet a real site's database, bucket or key.
         os.environ.update(READERSTUDY_HOME=OWN_HOME, DATABASE_URL="", REDIS_URL="")
-        os.environ.pop("READERSTUDY_URL", None)
+        for name in list(os.environ):
+            if name.startswith(("READERSTUDY_URL", "READERSTUDY_S3_", "READERSTUDY_SECRET_KEY")):
+                del os.environ[name]
     home = Path(os.environ["READERSTUDY_HOME"]).expanduser()
     marker = home / MARKER
     password = json.loads(marker.read_text())["password"] if marker.exists() else None

@@ -58,12 +58,8 @@ def _run_in_django(command: str, arguments: list[str]) -> None:
         import_module(os.environ["DJANGO_SETTINGS_MODULE"])
     except (OSError, ValueError) as error:
         sys.exit(f"Check READERSTUDY_HOME and the other settings in the environment: {error}")
-    from readerstudy.outages import OutageError
-
     try:
         execute_from_command_line(["readerstudy", command, *arguments])
-    except OutageError as error:
-        sys.exit(error.outage.words)
     except KeyboardInterrupt:
         print("Stopped. What was finished is kept.", file=sys.stderr)
         sys.exit(130)

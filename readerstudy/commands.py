@@ -8,6 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from readerstudy.audit.roles import require_owner
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.agreement import require_site_storage
 from readerstudy.jobs.delivery import run_by_caller
 
 
@@ -27,10 +28,14 @@ class SiteCommand(BaseCommand):
     """Prepares the database, keeps its jobs to itself and prints a refusal as one line."""
 
     requires_system_checks = []
+    # Whether the command itself sees to `jobs.agreement`.
+    settles = False
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             prepare_database()
+            if not self.settles:
+                require_site_storage()
             with run_by_caller():
                 return super().execute(*args, **options)
         except RefusedError as refusal:

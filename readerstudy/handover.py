@@ -43,6 +43,12 @@ def forget_copy(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def exists(path: Path) -> bool:
+    """Where every host finds it."""
+    bucket = _bucket()
+    return bucket.exists(_name(path)) if bucket else path.exists()
+
+
 def fetch(path: Path) -> bool:
     """Whether the file is now on this host. What is under its name must never change."""
     if not path.exists() and (bucket := _bucket()):

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,6 +13,7 @@ from django.db.models import Q
 from django.dispatch import Signal
 from django.utils import timezone
 
+from cases.importing import staging
 from cases.importing.files import printable
 from cases.importing.leftovers import remove_leftovers
 from cases.importing.table import RowError, check_tables
@@ -34,6 +34,8 @@ Kind = Link.Kind
 
 # Sent within the transaction, with `collection` and `by`, for those who hold source names too.
 erasing_links = Signal()
+
+staging.keep_tidy(Import, Import.State.FINISHED, Import.State.DISCARDED)
 
 
 @transaction.atomic
@@ -225,6 +227,8 @@ def launch_import(*, run: Import, dry_run: bool = False, by: Actor) -> Import:
         run.job = start_job(kind="import", scope=run.collection.scope, subject_id=run.pk, by=by)
     run.dry_run = dry_run
     run.save(update_fields=["job", "dry_run"])
+    if not dry_run:
+        transaction.on_commit(lambda: staging.remove_unfinished(run.staging))
     return run
 
 
@@ -244,7 +248,7 @@ def discard_import(*, run: Import, by: Actor) -> None:
     remove_leftovers(run)
     if run.changes:
         refresh_outcomes(run.collection, by)
-    transaction.on_commit(lambda: shutil.rmtree(run.staging, ignore_errors=True))
+    staging.remove_after_commit(run.staging)
 
 
 @transaction.atomic

@@ -1,6 +1,5 @@
 """An import as a job: it stores files and rows batch by batch, and resumes where it stopped."""
 
-import shutil
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,11 +16,13 @@ from cases.importing.library import WOMEN_AT_ONCE, Change, in_chunks
 from cases.importing.plan import Entry, Plan, PlannedWoman
 from cases.importing.rehearsal import rehearse
 from cases.importing.report import count_outcomes
+from cases.importing.staging import fetch_all
 from cases.importing.storing import store_course, store_women
 from cases.importing.table import RowError
 from cases.mapping.reading import table_of
 from cases.models import Import, Link, Outcome
 from cases.truth.outcomes import refresh_outcomes
+from readerstudy import handover
 from readerstudy.audit import trail
 from readerstudy.audit.canonical import digest
 from readerstudy.errors import RefusedError
@@ -33,8 +34,10 @@ _PLANNED: ContextVar[tuple[int, Intake, Plan] | None] = ContextVar("planned", de
 
 
 def source_of(link: Link) -> Source:
-    uploaded_as = link.name if link.kind == Link.Kind.UPLOAD else ""
-    return Source(link.key, Path(link.path), uploaded_as, confined=link.kind == Link.Kind.FOLDER)
+    if link.kind == Link.Kind.UPLOAD:
+        # The path is the web server's, whose data folder may not be this host's.
+        return Source(link.key, link.run.staging / Path(link.path).name, link.name)
+    return Source(link.key, Path(link.path), confined=link.kind == Link.Kind.FOLDER)
 
 
 @contextmanager
@@ -59,11 +62,13 @@ class Writer:
     def keep(self, entries: Sequence[Entry]) -> None:
         """Duplicates are left out, so that no file is stored that no row will cite."""
         stored = stored_places(entries)
-        note_saving(self._run, [entry.image.sha256 for entry in entries if entry.image])
-        for image in (entry.image for entry in entries if entry.image):
+        images = [entry.image for entry in entries if entry.image]
+        noted = self._threads.submit(note_saving, self._run, [image.sha256 for image in images])
+        self._saving.append(noted)
+        for image in images:
             if image.pixel_key not in stored and image.pixel_key not in self._uncommitted:
                 self._uncommitted.add(image.pixel_key)
-                self._saving.append(self._threads.submit(store.save, image.sha256, image.data))
+                self._saving.append(self._threads.submit(_save, noted, image.sha256, image.data))
         self.wait(leaving=2 * WRITERS)
 
     def wait(self, leaving: int = 0) -> None:
@@ -72,6 +77,11 @@ class Writer:
 
     def committed(self, entries: Iterable[Entry]) -> None:
         self._uncommitted.difference_update(e.image.pixel_key for e in entries if e.image)
+
+
+def _save(noted: Future[None], sha256: str, data: bytes) -> None:
+    noted.result()
+    store.save(sha256, data)
 
 
 class ImportJob:
@@ -95,7 +105,7 @@ class ImportJob:
                     table.update(fate=Link.Fate.REFUSED, reason=str(error))
                 raise RefusedError("A table has a fault. The import's page says where.") from None
         if not self.run.dry_run:
-            shutil.rmtree(self.run.staging, ignore_errors=True)
+            handover.remove_folder(self.run.staging)
 
     @contextmanager
     def _planned(self) -> Iterator[tuple[Intake, Plan]]:
@@ -106,8 +116,17 @@ class ImportJob:
         links = self.run.links.order_by("pk")
         sources = [source_of(link) for link in links.filter(kind__in=Link.SOURCES)]
         tables = [table_of(self.collection, link) for link in links.filter(kind=Link.Kind.TABLE)]
+        self._reach(sources)
         with Intake(self.collection, self.claim.progress) as intake:
             yield intake, intake.plan(sources, tables)
+
+    def _reach(self, sources: Sequence[Source]) -> None:
+        if not all(source.path.exists() for source in sources if source.confined):
+            raise RefusedError(
+                "The worker does not find a server folder of this import. Every worker needs the "
+                "import folders at the same paths as the web server. Mount it, then resume."
+            )
+        fetch_all([source.path for source in sources if source.uploaded_as], self.claim)
 
     def _rehearse(self, intake: Intake, plan: Plan) -> None:
         rehearsal = rehearse(intake, plan, lambda: self.collection)
@@ -134,10 +153,10 @@ class ImportJob:
             self._conclude(plan, "forecast")
 
     def _import(self, intake: Intake, plan: Plan) -> None:
-        links, was_stopped = self.run.links, journal_of(self.run).exists()
+        links, was_stopped = self.run.links, bool(journal_of(self.run))
         done = set(links.filter(kind=Link.Kind.FILE).values_list("key", flat=True))
         codes = [exam.code for woman in plan.women + plan.known for exam in woman.exams]
-        with self.claim.batch():
+        with self.claim.batch(advances=False):
             if changes := store_course(self.collection, plan):
                 self._record("history imported", self._count(changes))
                 refresh_outcomes(self.collection, self.claim.job.actor)

@@ -16,6 +16,7 @@ from cases.imaging.limits import MAX_FILE_BYTES
 from cases.importing.actions import require_editable, save_link
 from cases.importing.files import is_zip, split_path
 from cases.models import Import, Link
+from readerstudy import handover
 from readerstudy.accounts.actors import Actor
 from readerstudy.errors import RefusedError
 
@@ -102,10 +103,13 @@ def _finish(run: Import, part: Path, link: Link, by: Actor) -> None:
         file.seek(max(0, link.size - MAX_FILE_BYTES))
         path = run.staging / hashlib.file_digest(file, "sha256").hexdigest()
     link.path = str(path)
+    if not (is_known := handover.exists(path)):
+        handover.send(part, to=path)
     with transaction.atomic():
         require_editable(run, by)
-        if path.exists():
+        if is_known or path.exists():
             # A copy of a file has another stamp, but under the same name it is the same upload.
             run.links.filter(kind=link.kind, name=link.name, path=link.path).delete()
         part.replace(path)
         save_link(run, link)
+    handover.forget_copy(path)

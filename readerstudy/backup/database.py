@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from readerstudy.accounts.models import Invitation, Scope
 from readerstudy.backup.contents import PASSING_APPS
 from readerstudy.errors import RefusedError
-from readerstudy.jobs.models import Worker
+from readerstudy.jobs.models import Agreement, Worker
 
 Migration = tuple[str, str]
 
@@ -56,6 +56,7 @@ def has_data() -> bool:
         Scope._meta.db_table: f"WHERE kind != '{Scope.Kind.SITE}'",
         Invitation._meta.db_table: "WHERE user_id IS NOT NULL",
         Worker._meta.db_table: "WHERE false",
+        Agreement._meta.db_table: "WHERE false",
     }
     with connection.cursor() as cursor:
         for table in set(connection.introspection.table_names()) - passing:

@@ -21,10 +21,11 @@ from readerstudy.audit import trail
 from readerstudy.audit.canonical import spelled_time
 from readerstudy.backup import database, rows
 from readerstudy.backup.container import CONTENTS, Writer, label_of
-from readerstudy.backup.contents import KEYS, kept_models
+from readerstudy.backup.contents import KEYS, SECRET_KEY, kept_models
 from readerstudy.backup.copying import Copier
 from readerstudy.commands import needs_migration
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.agreement import require_site_key, require_site_storage
 from readerstudy.storage import sync_folder
 from readerstudy.version import VERSION
 
@@ -90,6 +91,8 @@ def _require_site() -> None:
             "The database is from an older version. Back it up with that version, "
             "or run `readerstudy setup` first."
         )
+    require_site_key()
+    require_site_storage()
 
 
 def _require_replaceable(out: Path, site: Scope) -> None:
@@ -120,8 +123,9 @@ def _write(file: IO[bytes], site: Scope) -> tuple[str, int, dict[str, int]]:
         closing(Writer(file, {"site": str(site.uid), "software": VERSION})) as backup,
         closing(Copier(backup)) as copier,
     ):
+        backup.add_bytes(f"keys/{SECRET_KEY}", settings.SECRET_KEY.encode())
         for name in KEYS:
-            if (path := settings.HOME / name).exists():
+            if name != SECRET_KEY and (path := settings.HOME / name).exists():
                 backup.add_bytes(f"keys/{name}", path.read_bytes())
         # This may take hours, for which a snapshot would keep the database from tidying up.
         copier.list_cited()

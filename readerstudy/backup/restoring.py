@@ -23,6 +23,8 @@ from readerstudy.backup.container import CONTENTS, DamagedBackupError, Reader, s
 from readerstudy.backup.contents import KEYS, SECRET_KEY, kept_models
 from readerstudy.commands import needs_migration, prepare_database
 from readerstudy.errors import RefusedError
+from readerstudy.home import KEY_SETTING, given_key
+from readerstudy.jobs import agreement
 from readerstudy.jobs.claim import SILENCE
 from readerstudy.jobs.models import Job
 from readerstudy.storage import DurableStorage
@@ -54,6 +56,7 @@ def _restore(backup: Reader, by: Console) -> dict[str, Any]:
         "version": backup.label["software"],
     }
 
+    _require_its_key(backup)
     database.require_sole_use()
     _require_no_data()  # checking a large backup takes long
     _require_no_other_files(backup)
@@ -97,6 +100,14 @@ def _require_no_data() -> None:
         raise RefusedError(f"This site has data, which a restore never replaces. {WAY_OUT}")
     if connection.vendor != "sqlite" and (settings.HOME / "site.sqlite3").exists():
         raise RefusedError(f"{settings.HOME} belongs to a site on SQLite. {WAY_OUT}")
+
+
+def _require_its_key(backup: Reader) -> None:
+    if given_key() not in ("", backup.open(f"keys/{SECRET_KEY}").read().decode().strip()):
+        raise RefusedError(
+            f"{KEY_SETTING} is not the key of the site in this backup. Unset it, and the restore "
+            "puts that key into the data folder."
+        )
 
 
 def _require_no_other_files(backup: Reader) -> None:
@@ -165,12 +176,13 @@ def _save_keys(backup: Reader, undo: ExitStack) -> None:
             undo.callback((settings.HOME / aside).replace, path)
         home.save(name, ContentFile(content))
     # Migrations and `verify` follow in this process.
-    settings.SECRET_KEY = (settings.HOME / SECRET_KEY).read_text()
+    settings.SECRET_KEY = given_key() or (settings.HOME / SECRET_KEY).read_text()
 
 
 @transaction.atomic
 def _put_into_service(facts: dict[str, Any], by: Console) -> None:
     triggers.install()
+    agreement.adopt()
     # No worker has them, so the first sweep may deliver them.
     silent = timezone.now() - SILENCE
     Job.objects.filter(state__in=Job.ACTIVE).update(state=Job.State.QUEUED, heartbeat=silent)

@@ -1,4 +1,4 @@
 from readerstudy.backup.contents import leave_out
-from readerstudy.jobs.models import Worker
+from readerstudy.jobs.models import Agreement, Worker
 
-leave_out(Worker)
+leave_out(Agreement, Worker)

@@ -106,3 +106,11 @@ class Worker(models.Model):
     @property
     def is_alive(self) -> bool:
         return timezone.now() - self.seen_at <= self.SILENCE
+
+
+class Agreement(models.Model):
+    """One row: what every process of the site must have been given. See `jobs.agreement`."""
+
+    # An HMAC under the secret key.
+    key = models.CharField(max_length=64)
+    storage = models.TextField()

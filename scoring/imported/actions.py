@@ -5,16 +5,16 @@ import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 from django.db import transaction
 from django.utils import timezone
 
+from cases.importing import staging
 from cases.importing.actions import path_link
 from cases.importing.uploads import DISK_FULL, RESERVE_BYTES, checked_name
 from cases.models import Collection
-from readerstudy import tables
+from readerstudy import handover, tables
 from readerstudy.accounts.actors import SYSTEM, Actor
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.audit import trail
@@ -91,10 +91,13 @@ def add_upload(
         # Half a table would read as a whole one.
         if path.stat().st_size != size:
             raise RefusedError("The upload broke off. Choose the file again.")
-        return _add(batch, name, path, size, by)
+        handover.send(path)
+        added = _add(batch, name, path, size, by)
     except BaseException:
-        path.unlink(missing_ok=True)
+        handover.remove(path)
         raise
+    handover.forget_copy(path)
+    return added
 
 
 def add_path(*, batch: ResultImport, path: Path, by: Actor) -> ResultFile:
@@ -127,8 +130,9 @@ def _add(batch: ResultImport, name: str, path: Path, size: int, by: Actor) -> Re
 
 
 def _remove(file: ResultFile) -> None:
-    if (path := Path(file.path)).parent == file.batch.staging:
-        transaction.on_commit(partial(path.unlink, missing_ok=True))
+    if file.is_upload:
+        place = file.place
+        transaction.on_commit(lambda: handover.remove(place), robust=True)
     file.delete()
 
 
@@ -200,4 +204,4 @@ def discard_results(*, batch: ResultImport, by: Actor) -> None:
     batch.state = State.DISCARDED
     _forget_preview(batch)
     _record(batch, "result import discarded", by)
-    transaction.on_commit(partial(shutil.rmtree, batch.staging, ignore_errors=True))
+    staging.remove_after_commit(batch.staging)

@@ -1,17 +1,17 @@
 """The source names in a vendor's files go when the collection's link table does."""
 
-import shutil
-from functools import partial
 from typing import Any
 
-from django.db import transaction
 from django.dispatch import receiver
 
+from cases.importing import staging
 from cases.importing.actions import erasing_links
 from cases.models import Collection
 from readerstudy.errors import RefusedError
 from scoring.imported.lists import erase_names
 from scoring.models import ResultFile, ResultImport
+
+staging.keep_tidy(ResultImport, ResultImport.State.FINISHED, ResultImport.State.DISCARDED)
 
 
 @receiver(erasing_links)
@@ -22,5 +22,5 @@ def erase_sources(collection: Collection, **_: Any) -> None:
     for batch in collection.result_imports.filter(pk__in=files.values("batch")):
         erase_names(batch)
         # Its job may have been stopped just before it deleted the uploads.
-        transaction.on_commit(partial(shutil.rmtree, batch.staging, ignore_errors=True))
+        staging.remove_after_commit(batch.staging)
     files.delete()

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from cases.importing.files import MAX_FILES, Source, SourceFile, list_files
+from cases.importing.staging import fetch_all
+from readerstudy import handover
 from readerstudy.audit.canonical import digest
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import Claim
@@ -94,7 +96,8 @@ class Preview:
             batch.save(update_fields=["summary", "problem"])
 
     def _join(self) -> dict[str, list[Line]]:
-        if not all(Path(file.path).exists() for file in self.files):
+        fetch_all([file.place for file in self.files if file.is_upload], self.claim)
+        if not all(file.place.exists() for file in self.files):
             raise RefusedError(GONE)
         self.claim.progress("reading the files")
         # All before any is judged, so that every table's columns can be chosen at once.
@@ -122,7 +125,7 @@ class Preview:
         }
 
     def _open(self, file: ResultFile) -> tuple[Table, str]:
-        with Path(file.path).open("rb") as opened:
+        with file.place.open("rb") as opened:
             data = opened.read(MAX_BYTES + 1)
         table = read_table(data, name=file.name, known=KNOWN, any_header=True)
         if len(table.columns) > MAX_COLUMNS:
@@ -186,7 +189,7 @@ class Preview:
                     code = ledger.library.exams[exam].code
                     summary.examples.append(example | {"case": code, "marks": marks})
         summary.results = content.hexdigest()
-        draft.replace(results_path(batch, summary.results))
+        handover.send(draft.replace(results_path(batch, summary.results)))
         summary.matched, summary.scored = ledger.matched, len(scores)
         summary.lowest, summary.highest = min(scores, default=None), max(scores, default=None)
         summary.levels = [level.name.lower() for level in sorted(ledger.case_levels)]
@@ -200,5 +203,5 @@ class Preview:
 
 def _listed(given: list[ResultFile]) -> Iterator[SourceFile]:
     for file in given:
-        path = Path(file.path)
+        path = file.place
         yield from list_files(Source(str(file.pk), path, "" if path.is_dir() else file.name))

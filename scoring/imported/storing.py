@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from itertools import islice
 
+from readerstudy import handover
 from readerstudy.accounts.actors import Actor
 from readerstudy.audit import trail
 from readerstudy.errors import RefusedError
@@ -22,11 +23,9 @@ AT_ONCE = 1000
 def store(claim: Claim, batch: ResultImport) -> None:
     assert batch.summary
     summary, by = Summary(**batch.summary), claim.job.actor
-    try:
-        file = results_path(batch, summary.results).open("rb")
-    except FileNotFoundError:
-        raise RefusedError(GONE) from None
-    with file:
+    if not handover.fetch(path := results_path(batch, summary.results)):
+        raise RefusedError(GONE)
+    with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() != summary.results:
             raise RefusedError(GONE)
         file.seek(0)

@@ -1,7 +1,6 @@
 """An import's two jobs. What may quote a source goes to its page, never to a job's error."""
 
-import shutil
-
+from readerstudy import handover
 from readerstudy.accounts.permissions import Permission
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import Claim
@@ -29,4 +28,4 @@ def store_results(claim: Claim) -> None:
     batch = _batch(claim)
     if batch.state == ResultImport.State.CONFIRMED:
         store(claim, batch)
-    shutil.rmtree(batch.staging, ignore_errors=True)
+    handover.remove_folder(batch.staging)

@@ -64,6 +64,15 @@ class ResultFile(models.Model):
     # By column: the field that a person chose for it, or "" to leave it out.
     chosen = models.JSONField(default=dict)
 
+    @property
+    def is_upload(self) -> bool:
+        return Path(self.path).parent.name == self.batch.uid.hex
+
+    @property
+    def place(self) -> Path:
+        """On this host, whose data folder may not be the web server's."""
+        return self.batch.staging / Path(self.path).name if self.is_upload else Path(self.path)
+
 
 class ResultList(models.Model):
     """A stretch of one of an import's lists. Its source names go with the link table."""

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from readerstudy import handover
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.models import Job
 from scoring.models import Training
@@ -77,8 +78,14 @@ def imagenet_path(weights: Weights) -> Path:
 
 
 def require_imagenet(weights: Weights, may_download: bool) -> None:
+    """Workers on other hosts then find the weights too."""
     path = imagenet_path(weights)
-    if not (may_download or path.is_file()):
+    if handover.exists(path):
+        return
+    if path.is_file():
+        _require_revision(path, weights)
+        handover.send(path)
+    elif not may_download:
         raise RefusedError(
             f"The ImageNet weights are not on this server. Allow the download, or put {FILE} of "
             f"the hub's {weights.repository} at {path}."
@@ -88,7 +95,7 @@ def require_imagenet(weights: Weights, may_download: bool) -> None:
 def imagenet(weights: Weights, may_download: bool) -> Path:
     require_imagenet(weights, may_download)
     path = own = imagenet_path(weights)
-    if not own.is_file():
+    if not handover.fetch(own):
         try:
             path = weights.download()
         # The hub's client raises its HTTP library's errors too, which differ by version.
@@ -97,12 +104,16 @@ def imagenet(weights: Weights, may_download: bool) -> Path:
                 f"The hub did not give {weights.repository} ({type(error).__name__}). Resume when "
                 f"it can be reached, or put its {FILE} at {own} and resume."
             ) from None
+    _require_revision(path, weights)
+    return path
+
+
+def _require_revision(path: Path, weights: Weights) -> None:
     if not weights.is_in(path):
         raise RefusedError(
             f"{path} is not revision {weights.revision} of {weights.repository}: its SHA-256 "
             f"should be {weights.sha256}. Replace it, then resume."
         )
-    return path
 
 
 def cache_of(training: Training) -> Path:

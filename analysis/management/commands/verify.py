@@ -15,6 +15,8 @@ from readerstudy.accounts.models import Scope
 from readerstudy.audit import trail
 from readerstudy.audit.verify import verify_site
 from readerstudy.commands import needs_migration
+from readerstudy.errors import RefusedError
+from readerstudy.jobs.agreement import require_site_storage
 
 MAX_SHOWN = 50
 
@@ -49,7 +51,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, archive: Path | None, head: list[str], **options: Any) -> None:
         try:
             summary = self._check_archive(archive, head) if archive else self._check_site(head)
-        except ArchiveError as error:
+        except (ArchiveError, RefusedError) as error:
             raise CommandError(printable(str(error))) from None
         except DatabaseError as error:
             raise CommandError(f"The site's database cannot be read: {error}") from None
@@ -98,3 +100,4 @@ def _require_site() -> None:
         )
     if needs_migration():
         raise CommandError("The database is from an older version. Run `readerstudy setup` first.")
+    require_site_storage()

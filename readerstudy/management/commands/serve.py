@@ -8,8 +8,10 @@ from django.conf import settings
 from readerstudy import certificates, listening
 from readerstudy.accounts.invitations import founding_notice
 from readerstudy.address import is_loopback
+from readerstudy.backup.database import has_data
 from readerstudy.commands import SiteCommand
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.agreement import settle
 from readerstudy.server import Network, serve, serve_network
 
 TRUST = """\
@@ -24,6 +26,7 @@ the same."""
 
 
 class Command(SiteCommand):
+    settles = True
     help = "Run the web server and a worker: on loopback, or with --listen on the network."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -60,6 +63,7 @@ class Command(SiteCommand):
             raise SystemExit("--no-worker needs REDIS_URL: without it no job would ever run.")
         if key and not certificate:
             raise RefusedError("--key needs --certificate.")
+        settle(anew=not has_data())
         if listen is None:
             if certificate:
                 raise RefusedError("--certificate needs --listen.")

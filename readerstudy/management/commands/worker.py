@@ -5,6 +5,7 @@ from django.conf import settings
 
 from readerstudy.commands import SiteCommand
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.agreement import require_site_key, require_usable_storage
 from readerstudy.jobs.worker import CONCURRENCY, QUEUES, run_worker
 
 
@@ -18,4 +19,6 @@ class Command(SiteCommand):
     def handle(self, *args: Any, queue: list[str] | None, concurrency: int, **options: Any) -> None:
         if not settings.REDIS_URL:
             raise RefusedError("Set REDIS_URL. Without Redis, `serve` runs the jobs itself.")
+        require_site_key()
+        require_usable_storage()
         run_worker(queues=queue or QUEUES, concurrency=concurrency)
