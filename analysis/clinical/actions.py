@@ -18,6 +18,7 @@ from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import start_job
 from readerstudy.jobs.models import Job
 from scoring.models import OperatingPoint, ScoringRun
+from scoring.overlap import require_cleared
 from scoring.points import guards
 from scoring.points.aims import DEFAULT_MARGIN, TRIAGE
 from scoring.points.exams import roles_read
@@ -111,6 +112,7 @@ def download_inputs(*, result: ComparisonResult, by: Actor) -> str:
     """The table that the result was computed from. Who took it is recorded."""
     scope, subject = result.comparison.collection.scope, f"comparison {result.comparison_id}"
     require(by, Permission.MANAGE_COLLECTION, scope)
+    require_cleared(scope, result.comparison.collection, result.comparison.run)
     trail.record(
         scope, "comparison downloaded", by=by, subject=subject, new={"sha256": result.inputs}
     )

@@ -9,7 +9,7 @@ from analysis.rounding import label_of
 from readerstudy.stats.operating import percent
 from readerstudy.stats.screening import TESTED
 from readerstudy.stats.sides import RATES
-from scoring.overlap import Overlap
+from scoring.overlap import require_cleared
 
 Values = dict[str, Any]
 
@@ -23,16 +23,15 @@ class Cell(NamedTuple):
 
 
 def caveats(result: ComparisonResult) -> list[str]:
-    """With any overlap that was declared, or signed for, since the result was stored."""
+    """Refuses if an overlap was declared since the result was stored, and is not signed for."""
     results, comparison = result.results, result.comparison
     collection = comparison.collection
-    overlap = Overlap.of_run(collection.scope, collection, comparison.run)
+    overrides = require_cleared(collection.scope, collection, comparison.run)
     found = [
         words.STALE * changed_since(collection, results["events"]),
         words.SYNTHETIC * (results["synthetic"] or collection.synthetic),
         *results["overrides"],
-        *(override.notice for override in overlap.overrides()),
-        overlap.obstacle(),
+        *(override.notice for override in overrides),
         *results["departures"],
     ]
     return list(dict.fromkeys(filter(None, found)))

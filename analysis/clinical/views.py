@@ -15,6 +15,7 @@ from analysis.models.clinical import JOB
 from cases.models import Collection
 from cases.views.access import collection_for
 from readerstudy.pages import Request, explained, page_of, posted
+from scoring.overlap import OverlapError
 from scoring.points.exams import roles_read
 
 
@@ -29,9 +30,14 @@ def comparisons(request: Request, slug: str) -> HttpResponse:
     states = dict(jobs.values_list("subject_id", "state"))
     rows = []
     for one in page:
+        sentence, caveats = "", []
         if answer := answers.get(one.pk):
             answer.comparison = one
-        rows.append((one, answer, shown.caveats(answer) if answer else [], states[one.pk]))
+            try:
+                sentence, caveats = answer.sentence, shown.caveats(answer)
+            except OverlapError as obstacle:
+                sentence = f"Withheld. {obstacle}"
+        rows.append((one, sentence, caveats, states[one.pk]))
     steps = {
         "read": bool(roles_read(collection)),
         "scored": collection.scope.scoring_runs.finished().exists(),

@@ -280,14 +280,22 @@ def test_an_override_and_synthetic_are_on_every_result_and_figure(
     )
     earlier = compare(run)
     Collection.objects.update(sources=["RSNA"])
-    assert "was trained on RSNA" in page(earlier, cora).text
+    client = cast.client_of(cora)
+    listed = client.get(reverse("analysis:clinical", args=["screening"])).text
+    assert ("Withheld" in listed, "sensitivity was" in listed) == (True, False)
+    for name, *more in (
+        *(["analysis:clinical_result"], ["analysis:clinical_inputs"], ["api:comparison"]),
+        ["analysis:clinical_figure", "svg"],
+    ):
+        refused = client.get(reverse(name, args=["screening", earlier.comparison_id, *more]))
+        assert (refused.status_code, "was trained on RSNA" in refused.text) == (409, True)
     with pytest.raises(OverlapError):
         compare(run)
     overlap = Overlap.of_run(collection.scope, collection, run)
     notice = sign_override(
         overlap=overlap, reason="A pilot", confirmation=cast.confirmed(cora), by=cora
     ).notice
-    result, client = compare(run), cast.client_of(cora)
+    result = compare(run)
     assert result.results["overrides"] == [notice]
     for address in (
         earlier.comparison.get_absolute_url(),
