@@ -51,11 +51,7 @@ def require_finished_ai(study: Study) -> None:
 
 @transaction.atomic
 def start_analysis(*, study: Study, by: Actor) -> Job:
-    require(by, Permission.CONCLUDE_STUDY, study.scope)
-    study.hold(*Study.State)
-    require_unblinded(study)
-    require_finished_ai(study)
-    require_no_overlap(study)
+    _hold_for_analysis(study, by)
     return _start("analysis", study, by)
 
 
@@ -63,11 +59,7 @@ def start_analysis(*, study: Study, by: Actor) -> Job:
 def start_exploration(
     *, study: Study, options: Options, seed: int | None = None, by: Actor
 ) -> Exploration:
-    require(by, Permission.CONCLUDE_STUDY, study.scope)
-    study.hold(*Study.State)
-    require_unblinded(study)
-    require_finished_ai(study)
-    require_no_overlap(study)
+    _hold_for_analysis(study, by)
     if study.scope.jobs.filter(kind="exploration", state__in=Job.ACTIVE).count() >= MAX_WAITING:
         raise RefusedError(f"{MAX_WAITING} exploratory analyses are waiting. Let them end first.")
     asked = asdict(options) | {"readers": list(options.readers)}
@@ -105,6 +97,14 @@ def download_export(*, export: Export, by: Actor) -> "File[bytes]":
     details = {"sha256": export.sha256}
     trail.record(study.scope, "export downloaded", by=by, subject=export.filename, new=details)
     return file
+
+
+def _hold_for_analysis(study: Study, by: Actor) -> None:
+    require(by, Permission.CONCLUDE_STUDY, study.scope)
+    study.hold(*Study.State)
+    require_unblinded(study)
+    require_finished_ai(study)
+    require_no_overlap(study)
 
 
 def _require_sight(study: Study, by: Actor) -> None:

@@ -1,10 +1,8 @@
 """Whose marks found the cancer."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
-from analysis import roster
-from analysis.sealed import SealedStudy, Values, derived
+from analysis.sealed import SealedStudy, Values
 from readerstudy.stats import Region, is_hit
 from studies.plan import Plan
 
@@ -27,23 +25,13 @@ def targets(case: Values, truth: Values) -> list[Region]:
     ]
 
 
-@derived
-def marks_of(study: SealedStudy) -> dict[str, list[Values]]:
-    """By the key of their revision."""
-    found = defaultdict(list)
-    for mark in study.all("studies.mark").values():
-        found[f"studies.revision:{mark['revision_id']}"].append(mark)
-    return dict(found)
-
-
 def best_marks(score: Values, plan: Plan) -> list[Values]:
     """Those of an AI's marks that count."""
     return sorted(score["marks"], key=lambda mark: -mark["score"])[: plan.ai_marks]
 
 
 class Judge:
-    def __init__(self, study: SealedStudy, plan: Plan, truths: dict[int, Values] | None = None):
-        truths = truths or roster.truths(study)
+    def __init__(self, study: SealedStudy, plan: Plan, truths: dict[int, Values]) -> None:
         self.iou = plan.iou
         self.targets = {
             case["code"]: targets(case, truths[pk])

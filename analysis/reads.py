@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from analysis import hits, roster
-from analysis.schedule import revisions_of
+from analysis.schedule import marks_of, revisions_of
 from analysis.sealed import SealedStudy, Values, derived
 from analysis.study_ai import StudyAI, all_models, study_ai
 from readerstudy import stats
@@ -242,7 +242,7 @@ def _reader_rows(
     study: SealedStudy, reads: list[History], facts: Facts, judge: hits.Judge, revision: int
 ) -> tuple[list[Row], int]:
     """Also how many recalls of a boxed cancer are a miss for want of any mark."""
-    marks = hits.marks_of(study)
+    marks = marks_of(study)
     # Someone who never marks, where marks are optional, has not missed every lesion.
     marking = {read.reader for read in reads if read.revisions[revision]["record"] in marks}
     if study.protocol["localization"]:

@@ -1,9 +1,10 @@
-"""What became of each case of a sealed study, and its truth as it now stands."""
+"""A sealed study's cases and readers as they now stand."""
 
 from analysis.sealed import SealedStudy, Values, derived
 from studies.scheduling import Cell
 
 ANALYSED, EXCLUDED, RESERVE, TRAINING = "analysed", "excluded", "reserve", "training"
+QUALIFICATIONS = ("board_certified", "mqsa", "fellowship", "years")
 
 
 @derived
@@ -67,3 +68,8 @@ def cells(study: SealedStudy) -> dict[str, Cell]:
 def numbers(study: SealedStudy) -> dict[str, int]:
     """By code, from 1. A case of the sample has the number in its code."""
     return {one["code"]: n for n, one in enumerate(study.all("studies.studycase").values(), 1)}
+
+
+def profiles(study: SealedStudy) -> dict[int, Values]:
+    """By user id, the latest statement of a reader's site and qualifications."""
+    return {one["reader_id"]: one for one in study.all("studies.profile").values()}

@@ -1,4 +1,4 @@
-"""A sealed study's queues, and the washout that each reader actually kept."""
+"""A sealed study's queues, their answers, and the washout that each reader actually kept."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -38,6 +38,38 @@ def revisions_of(study: SealedStudy) -> dict[int, list[Values]]:
     for revision in study.all("studies.revision").values():
         found[reads[revision["read_id"]]["assignment_id"]].append(revision)
     return dict(found)
+
+
+@derived
+def marks_of(study: SealedStudy) -> dict[str, list[Values]]:
+    """By the key of their revision."""
+    found = defaultdict(list)
+    for mark in study.all("studies.mark").values():
+        found[f"studies.revision:{mark['revision_id']}"].append(mark)
+    return dict(found)
+
+
+def marked_image(mark: Values, case: Values) -> Values:
+    images: list[Values] = case["exams"][0]["images"]
+    return {one["sha256"]: one for one in images}[mark["image"]]
+
+
+def codes_of(study: SealedStudy, record: Values) -> tuple[str, str, str]:
+    """The reader, case and arm of any record that cites an assignment."""
+    assignment = study.all("studies.assignment")[record["assignment_id"]]
+    return (
+        study.all("studies.enrolment")[assignment["enrolment_id"]]["code"],
+        study.all("studies.studycase")[assignment["case_id"]]["code"],
+        study.all("studies.arm")[assignment["arm_id"]]["code"],
+    )
+
+
+def query_threads(study: SealedStudy) -> dict[int, list[tuple[str, Values]]]:
+    """By the query's id, each step's name and record. The first is the query itself."""
+    threads = {pk: [("raised", query)] for pk, query in study.all("studies.query").items()}
+    for reply in study.all("studies.reply").values():
+        threads[reply["query_id"]].append(("closed" if reply["closes"] else "answered", reply))
+    return threads
 
 
 @derived

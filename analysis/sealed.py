@@ -176,10 +176,7 @@ class SealedStudy:
     def current_analysis(self) -> Values | None:
         """The latest analysis, unless the study has changed since."""
         analysis = self.latest("analysis.analysis")
-        # One without a flow of cases is an earlier version's, and holds too little.
-        if analysis is None or "flow" not in analysis["results"]:
-            return None
-        if any(map(changes_results, self.events[analysis["events"] :])):
+        if analysis is None or any(map(changes_results, self.events[analysis["events"] :])):
             return None
         return analysis
 

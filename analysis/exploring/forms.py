@@ -1,13 +1,13 @@
 """Asks for an exploratory analysis, starting from the plan."""
 
-from typing import Any, cast
+from typing import cast
 
 from django import forms
 
+from analysis.fields import FIXED, METHODS, switch
 from analysis.findings.exploring import Options
 from analysis.rounding import label_of
 from analysis.sealed import Values
-from readerstudy.stats import FIXED, METHODS
 from studies.plan import MEASURES
 from studies.protocol_forms import PlanForm
 
@@ -18,16 +18,6 @@ FAILURES = {
     "cleared": "Counts as normal, with the lowest score",
     "dropped": "Leaves every comparison",
 }
-METHOD_NAMES = dict(
-    zip(
-        METHODS,
-        (
-            *(f"Obuchowski-Rockette, {one}" for one in ("jackknife", "DeLong", "unbiased")),
-            *("Gallas U-statistics", "Gallas U-statistics, maximum likelihood"),
-        ),
-        strict=True,
-    )
-)
 # The fields under each of the page's headings.
 GROUPS = {
     "What to measure": ("primary", "scale", "margin", "prevalence", "weighted"),
@@ -44,10 +34,6 @@ GROUPS = {
 }
 
 
-def _switch(label: str, **more: Any) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False, **more)
-
-
 class ExplorationForm(PlanForm):
     run = forms.TypedChoiceField(label="Comparison", coerce=int, empty_value=None, required=False)
     threshold = forms.FloatField(
@@ -59,25 +45,25 @@ class ExplorationForm(PlanForm):
     readers = forms.MultipleChoiceField(
         required=False, widget=forms.CheckboxSelectMultiple, help_text="Tick none for all."
     )
-    first_answers = _switch("First-submitted answers")
-    signed_only = _switch("Signed reads only")
-    keep_withdrawn = _switch("Keep withdrawn readers")
-    keep_excluded = _switch("Keep excluded cases")
+    first_answers = switch("First-submitted answers")
+    signed_only = switch("Signed reads only")
+    keep_withdrawn = switch("Keep withdrawn readers")
+    keep_excluded = switch("Keep excluded cases")
     ai_failures = forms.ChoiceField(
         label="A case that the AI failed on", choices=FAILURES, required=False
     )
     method = forms.ChoiceField(
-        choices=METHOD_NAMES,
+        choices=METHODS,
         initial="jackknife",
         help_text="A partial area or a rate takes the jackknife.",
     )
     fixed = forms.TypedChoiceField(
         label="Conclude about",
-        choices={"": "Readers and cases in general"} | {one: f"These {one} only" for one in FIXED},
+        choices=FIXED,
         empty_value=None,
         required=False,
     )
-    resample = _switch("Add a bootstrap interval and a permutation test for each reader")
+    resample = switch("Add a bootstrap interval and a permutation test for each reader")
     seed = forms.IntegerField(
         min_value=0,
         max_value=MAX_SEED,

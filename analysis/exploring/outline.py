@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from analysis.access import with_notices
-from analysis.exploring.forms import FAILURES, METHOD_NAMES, ExplorationForm
+from analysis.exploring.forms import FAILURES, ExplorationForm
+from analysis.fields import METHODS
 from analysis.findings.exploring import Options
 from analysis.models import Exploration, Explored
 from analysis.report import planned, practice, unplanned
@@ -23,9 +24,7 @@ def asked(exploration: Exploration) -> list[str]:
     localized = METRICS[plan.endpoint.metric].localized
     text = protocol_text.plan(exploration.options, hits=localized)
     found = [capital(text.removeprefix("Primary "))]
-    found.append(
-        f"{METHOD_NAMES[options.method]}{f', fixed {options.fixed}' * bool(options.fixed)}."
-    )
+    found.append(f"{METHODS[options.method]}{f', fixed {options.fixed}' * bool(options.fixed)}.")
     words = {
         "run": f"The model of run {options.run} against the unaided readers",
         "threshold": f"The AI recalls at {options.threshold} or more",

@@ -18,9 +18,7 @@ def explorations(request: Request, slug: str) -> HttpResponse:
     if request.method == "POST":
         require(request.user, Permission.CONCLUDE_STUDY, study.scope)
     # The form offers the models, readers and traits that the planned analysis found.
-    analysis = (
-        study.analyses.filter(results__has_key="traits").defer("curves").order_by("pk").last()
-    )
+    analysis = study.analyses.defer("curves").order_by("pk").last()
     form = analysis and ExplorationForm(analysis.results, posted(request))
     if form and (like := request.GET.get("like", "")).isdecimal():
         form.start_from(get_object_or_404(study.explorations, pk=like[:18]).options)

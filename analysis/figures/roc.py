@@ -1,6 +1,6 @@
 """ROC and localization ROC curves, with the point at which each reader recalls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from analysis.figures.sketch import (
     wrapped,
 )
 from analysis.rounding import Plain, naturally, rounded
-from readerstudy.stats import STANDALONE, RocCurve
+from readerstudy.stats import STANDALONE
 from readerstudy.stats.roc import PARTIAL_FPR
 
 LEFT, TOP, SIDE = 31, 8, 210
@@ -43,15 +43,6 @@ class Series(NamedTuple):
     marker: str
     radius: float
     hollow: bool = False
-
-
-def plain_curves(curves: Mapping[str, Mapping[str, RocCurve]]) -> list[Plain]:
-    """What `stats.roc_curves` gives, as `roc_figure` takes it."""
-    return [
-        {"modality": modality, "reader": reader, **vars(curve)}
-        for modality, readers in curves.items()
-        for reader, curve in readers.items()
-    ]
 
 
 def roc_figure(

@@ -84,7 +84,7 @@ def cases(study: SealedStudy, table: StudyReads) -> Plain:
 
 def readers(study: SealedStudy) -> list[Plain]:
     """By code alone, withdrawn readers too: a report names nobody."""
-    profiles = {one["reader_id"]: one for one in study.all("studies.profile").values()}
+    profiles = roster.profiles(study)
     sites, withdrawn = study.all("studies.site"), study.withdrawn()
     times: dict[int, list[float]] = {pk: [] for pk in study.all("studies.enrolment")}
     for read in histories(study):
@@ -97,10 +97,7 @@ def readers(study: SealedStudy) -> list[Plain]:
             {
                 "reader": one["code"],
                 "site": sites[profile["site_id"]]["name"] if profile else None,
-                **{
-                    name: profile.get(name)
-                    for name in ("board_certified", "mqsa", "fellowship", "years")
-                },
+                **{name: profile.get(name) for name in roster.QUALIFICATIONS},
                 "block": one["block"],
                 "reads": len(times[pk]),
                 "median_seconds": median(times[pk]) if times[pk] else None,

@@ -43,7 +43,6 @@ def stored_gallery(study: Study) -> tuple[Analysis, Stored]:
     require_no_overlap(study)
     analyses = study.analyses.defer("results", "curves").annotate(stored=F("results__discordance"))
     analysis = analyses.order_by("pk").last()
-    if analysis is None or analysis.stored is None:
-        again = " again" if analysis else ""
-        raise NothingToShowError(f"Run the analysis{again}: the gallery lists its cases.")
+    if analysis is None:
+        raise NothingToShowError("Run the analysis: the gallery lists its cases.")
     return analysis, analysis.stored

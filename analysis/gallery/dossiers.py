@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from django.urls import reverse
 
 from analysis.gallery.selection import Stored
-from cases import store
 from cases.presentation import ShownImage, distance
 from readerstudy.errors import NotAllowedError
 from scoring.models import Score
@@ -77,19 +75,8 @@ def _latest_revisions(cases: Sequence[StudyCase]) -> Mapping[int, list[Revision]
 
 
 def _placer(case: StudyCase) -> Placer:
-    places = {image["sha256"]: place for place, image in enumerate(images_of(case))}
-
-    # Masking gives an image a new hash, and a correction adopted later cites that one.
-    @cache
-    def masked() -> dict[str, int]:
-        return {store.current(sha256): place for sha256, place in places.items()}
-
-    def place(sha256: str | None) -> int | None:
-        if sha256 is None:
-            return None
-        return places[sha256] if sha256 in places else masked().get(store.current(sha256))
-
-    return place
+    places: dict[str | None, int] = {one["sha256"]: n for n, one in enumerate(images_of(case))}
+    return places.get
 
 
 def _exams(study: Study, case: StudyCase) -> list[dict[str, Any]]:

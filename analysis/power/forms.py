@@ -7,13 +7,14 @@ from typing import Any
 
 from django import forms
 
+from analysis.fields import FIXED, choice, count, number
 from analysis.power.question import COMPONENTS, DESIGNS, SOURCES, TYPED_METRICS, Question
+from analysis.rounding import capital
 from studies.models import Study
 from studies.plan import Plan
 from studies.progress import reader_grants
 
 AIMS = {"superiority": "Superiority", "noninferiority": "Non-inferiority"}
-FIXED = {"": "Readers and cases in general", "readers": "These readers", "cases": "These cases"}
 _BASES = {
     "typed": (
         *("design", "metric", "figure", "prevalence"),
@@ -29,54 +30,42 @@ _GROUPS = {
 }
 
 
-def _number(label: str, help_text: str = "") -> forms.FloatField:
-    return forms.FloatField(label=label, help_text=help_text, required=False)
-
-
-def _count(label: str, help_text: str = "") -> forms.IntegerField:
-    return forms.IntegerField(label=label, help_text=help_text, required=False)
-
-
-def _choice(label: str, choices: Mapping[str, str]) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=list(choices.items()), required=False)
-
-
 class PowerForm(forms.Form):
     """A blank takes the default. Ranges are for the statistics to check."""
 
-    source = _choice("Source", SOURCES)
-    design = _choice("Design", DESIGNS)
-    metric = _choice("Endpoint", TYPED_METRICS)
-    figure = _number("Mean reader’s figure", "Without AI.")
-    prevalence = _number("Share with cancer", "Of the study’s cases.")
-    difference_sd = _number("SD of differences", "Between readers’ true gains.")
-    r1 = _number("Correlation r1", "One reader, two arms.")
-    r2 = _number("Correlation r2", "Two readers, one arm.")
-    r3 = _number("Correlation r3", "Two readers, two arms.")
-    reader_sd = _number("SD of readers", "Between their true figures.")
-    r_readers = _number("Correlation, readers", "Of two readers’ errors.")
-    r_ai = _number("Correlation, AI", "Of a reader’s and the AI’s.")
+    source = choice("Source", SOURCES)
+    design = choice("Design", DESIGNS)
+    metric = choice("Endpoint", TYPED_METRICS)
+    figure = number("Mean reader’s figure", "Without AI.")
+    prevalence = number("Share with cancer", "Of the study’s cases.")
+    difference_sd = number("SD of differences", "Between readers’ true gains.")
+    r1 = number("Correlation r1", "One reader, two arms.")
+    r2 = number("Correlation r2", "Two readers, one arm.")
+    r3 = number("Correlation r3", "Two readers, two arms.")
+    reader_sd = number("SD of readers", "Between their true figures.")
+    r_readers = number("Correlation, readers", "Of two readers’ errors.")
+    r_ai = number("Correlation, AI", "Of a reader’s and the AI’s.")
 
-    var_modality_reader = _number("Var(T×R)", "Treatment by reader.")
-    var_error = _number("Var(error)")
-    cov1 = _number("Cov1")
-    cov2 = _number("Cov2")
-    cov3 = _number("Cov3")
-    pilot_cases = _count("That study’s cases")
+    var_modality_reader = number("Var(T×R)", "Treatment by reader.")
+    var_error = number("Var(error)")
+    cov1 = number("Cov1")
+    cov2 = number("Cov2")
+    cov3 = number("Cov3")
+    pilot_cases = count("That study’s cases")
 
     study = forms.CharField(label="Study", required=False, widget=forms.Select)
     analysis = forms.IntegerField(label="Pilot", required=False, widget=forms.Select)
     comparison = forms.CharField(label="Comparison", required=False, widget=forms.Select)
 
-    aim = _choice("Aim", AIMS)
-    effect = _number("True difference", "New less old, as 0.05.")
-    margin = _number("Margin", "The loss that is accepted.")
-    target = _number("Target power")
-    alpha = _number("Level, two-sided")
-    fixed = _choice("Conclude about", FIXED)
-    readers = _count("Readers")
-    blocks = _count("Split-plot blocks")
-    cases = _count("Cases", "Optional: gives the power of this size.")
+    aim = choice("Aim", AIMS)
+    effect = number("True difference", "New less old, as 0.05.")
+    margin = number("Margin", "The loss that is accepted.")
+    target = number("Target power")
+    alpha = number("Level, two-sided")
+    fixed = choice("Conclude about", FIXED)
+    readers = count("Readers")
+    blocks = count("Split-plot blocks")
+    cases = count("Cases", "Optional: gives the power of this size.")
 
     def clean(self) -> None:
         given = self.cleaned_data
@@ -109,7 +98,7 @@ class PowerForm(forms.Form):
         if name in self.fields and rest:
             self.add_error(name, f"It is {rest}")
         else:
-            self.add_error(None, message if "_" in name[:12] else message[:1].upper() + message[1:])
+            self.add_error(None, message if "_" in name[:12] else capital(message))
 
     def groups(self) -> Iterator[tuple[str, list[forms.BoundField]]]:
         source = self.cleaned_data.get("source") or "typed"

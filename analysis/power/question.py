@@ -136,7 +136,7 @@ def pilot_of(question: Question, user: User) -> Pilot | None:
     require_unblinded(study)
     analyses = study.analyses.defer("results", "curves").annotate(pilots=F("results__pilots"))
     latest = analyses.order_by("pk").last()
-    if latest is None or latest.pilots is None:
+    if latest is None:
         raise RefusedError(f"Run the analysis of {study.scope.name} first.")
     stale = ["The study has changed since its last analysis, which this rests on."]
     synthetic = " (simulated)" if study.protocol.content["synthetic"] else ""

@@ -14,6 +14,7 @@ from analysis.power.answer import Answer, answer
 from analysis.power.figure import power_curve
 from analysis.power.forms import PowerForm, of_draft
 from analysis.power.question import SOURCES, Pilot, Question, pilot_of, pilot_studies, sides_of
+from analysis.rounding import capital
 from analysis.upload.actions import MAX_BYTES, analyses_of
 from analysis.upload.forms import changed, in_page_words
 from readerstudy.accounts.permissions import Permission, require_manager
@@ -97,5 +98,4 @@ def _with_pilots(request: Request, question: Question) -> tuple[Question, dict[A
 
 
 def _named(comparison: dict[str, Any]) -> str:
-    measure = comparison["measure"]
-    return f"{measure[0].upper()}{measure[1:]}: {' against '.join(sides_of(comparison))}"
+    return f"{capital(comparison['measure'])}: {' against '.join(sides_of(comparison))}"

@@ -17,8 +17,6 @@ def outline(analysis: Plain, *, stale: bool = False) -> Report:
     """`analysis` has the fields of an `Analysis`."""
     results = analysis["results"]
     imprint = f"Analysis {analysis['id']} · inputs {analysis['inputs'][:16]}"
-    if "flow" not in results:
-        return _of_an_earlier_version(analysis, imprint, stale)
     report = Report(results["study"], caveats(results), results["sentence"], STALE * stale)
     subject = Subject(results, analysis["curves"], [*[STALE] * stale, *report.caveats])
     sections = (
@@ -56,20 +54,6 @@ def outline(analysis: Plain, *, stale: bool = False) -> Report:
     return report
 
 
-def _of_an_earlier_version(analysis: Plain, imprint: str, stale: bool) -> Report:
-    results = analysis["results"]
-    changed = ["the study changed after unblinding."] * results["exploratory"]
-    text = "This analysis holds too little for the full report. Run the analysis again."
-    return Report(
-        results["study"],
-        caveats({"overrides": [], **results, "departures": changed}),
-        results["sentence"],
-        STALE * stale,
-        sections=[Section("provenance", "Provenance", "", [Text(text), *_provenance(analysis)])],
-        imprint=imprint,
-    )
-
-
 def _facts(results: Plain) -> dict[str, str]:
     counts, flow = results["counts"], results["flow"]
     cancers = flow["outcomes"].get("cancer", 0)
@@ -90,12 +74,11 @@ def _provenance(analysis: Plain) -> Iterator[Part]:
         ("Analysis", f"Number {analysis['id']}, made {made:%Y-%m-%d %H:%M} UTC"),
         ("Software", f"readerstudy {analysis['software']}"),
         ("SHA-256 of reads.csv", analysis["inputs"]),
+        ("Seed of the draw", f"{results['seed']}; the analysis itself uses no chance"),
+        ("Protocol", f"Version {results['protocol']}"),
     ]
-    if "seed" in results:
-        facts.append(("Seed of the draw", f"{results['seed']}; the analysis itself uses no chance"))
-        facts.append(("Protocol", f"Version {results['protocol']}"))
-        named = [("AI", results["ai"]), *(("Further model", one) for one in results["models"])]
-        facts += [(label, _model(one)) for label, one in named if one]
+    named = [("AI", results["ai"]), *(("Further model", one) for one in results["models"])]
+    facts += [(label, _model(one)) for label, one in named if one]
     yield Table("", [], [Row(label, [Cell(text)]) for label, text in facts], wordy=True)
 
 

@@ -7,17 +7,11 @@ from typing import Any
 
 from django import forms
 
-from analysis.power.forms import FIXED
+from analysis.fields import FIXED, METHODS, choice, number, switch
+from analysis.rounding import capital
 from analysis.table_analysis import Options
 from readerstudy import stats
 
-METHODS = {
-    "jackknife": "Obuchowski-Rockette, jackknife",
-    "delong": "Obuchowski-Rockette, DeLong",
-    "unbiased": "Obuchowski-Rockette, unbiased",
-    "ustat": "Gallas’s U-statistics",
-    "mle": "Gallas’s U-statistics, plug-in",
-}
 SUBGROUPS_OF = {"": "As the values suggest", "cases": "All cases", "cancers": "Cancers only"}
 # A blank leaves a column to be recognised, so "no such column" needs a sign of its own.
 NONE = "-"
@@ -46,30 +40,16 @@ def _column(label: str, help_text: str) -> forms.CharField:
     return _text(label, help_text, list="headers")
 
 
-def _number(label: str, help_text: str) -> forms.FloatField:
-    return forms.FloatField(label=label, help_text=help_text, required=False)
-
-
-def _choice(label: str, choices: Mapping[str, str]) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=list(choices.items()), required=False)
-
-
-def _switch(label: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False)
-
-
 class OptionsForm(forms.Form):
-    metric = _choice(
-        "Metric", {name: m.label[0].upper() + m.label[1:] for name, m in stats.METRICS.items()}
-    )
-    method = _choice("Method", METHODS)
+    metric = choice("Metric", {name: capital(m.label) for name, m in stats.METRICS.items()})
+    method = choice("Method", METHODS)
     scale = _column("Scale", "The readers’ ratings, such as birads_forced.")
-    threshold = _number("Threshold", "The AI recalls from this score.")
-    margin = _number("Margin", "For non-inferiority, such as 0.05.")
-    fixed = _choice("Conclude about", FIXED)
+    threshold = number("Threshold", "The AI recalls from this score.")
+    margin = number("Margin", "For non-inferiority, such as 0.05.")
+    fixed = choice("Conclude about", FIXED)
     reference = _text("Reference", "The modality that is subtracted.")
     lead = _text("Leading model", "Of several, the one to answer for.")
-    weighted = _switch("Weighted")
+    weighted = switch("Weighted")
 
     truth = _column("Truth", "1 for disease, or 0.")
     case = _column("Case", "One column, or several with commas.")
@@ -86,12 +66,12 @@ class OptionsForm(forms.Form):
     )
 
     subgroups = _column("Subgroups", "A column, such as density or grade.")
-    subgroups_of = _choice("That column describes", SUBGROUPS_OF)
-    prevalence = _number("Prevalence", "For the rates, such as 0.006.")
-    rates = _switch("PPV, NPV and recall rate")
-    not_enriched = _switch("Not enriched")
-    time = _switch("Reading time")
-    agreement = _switch("Agreement")
+    subgroups_of = choice("That column describes", SUBGROUPS_OF)
+    prevalence = number("Prevalence", "For the rates, such as 0.006.")
+    rates = switch("PPV, NPV and recall rate")
+    not_enriched = switch("Not enriched")
+    time = switch("Reading time")
+    agreement = switch("Agreement")
 
     @classmethod
     def showing(cls, options: Options, data: Any = None) -> "OptionsForm":

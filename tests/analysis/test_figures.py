@@ -10,7 +10,7 @@ from PIL import Image
 from analysis.figures.agreement import agreement_figure
 from analysis.figures.flow import Box, Stage, flow_figure
 from analysis.figures.forest import forest_figure
-from analysis.figures.roc import plain_curves, roc_figure
+from analysis.figures.roc import roc_figure
 from analysis.report import plain
 from readerstudy import stats
 from tests.analysis.layout import check_layout, extent, words_of
@@ -31,7 +31,12 @@ def drawn(arms, readers, models=()):
         score=score,
         recall=(score > 0.8).astype(int),
     )
-    return stats.analyze(reads).as_dict(), plain_curves(stats.roc_curves(reads))
+    curves = [
+        {"modality": modality, "reader": reader, **vars(curve)}
+        for modality, readers in stats.roc_curves(reads).items()
+        for reader, curve in readers.items()
+    ]
+    return stats.analyze(reads).as_dict(), curves
 
 
 def line(label, estimate, ci):

@@ -218,14 +218,6 @@ def test_the_pdf_is_the_same_from_any_thread_and_database_and_has_no_picture(sto
     assert [one.title for one in pdf.outline][:3] == ["Methods", "Provenance", "Primary result"]
 
 
-def test_an_analysis_with_only_its_endpoints_keeps_its_answer(stored):
-    analysis = stored()
-    kept = "study", "sentence", "synthetic", "interim", "endpoints"
-    analysis["results"] = {name: analysis["results"][name] for name in kept} | {"exploratory": True}
-    [page] = pages_of(pdf_of(outline(analysis)))
-    assert all(x in page for x in ("The AUC was", "Exploratory", "Run the analysis again"))
-
-
 def test_files_are_drawn_once_until_the_analysis_is_outdated(locked, cora, rita):
     analysis, client = analysed(locked), client_of(cora)
     address = reverse("analysis:figure", args=["pilot", analysis.pk, "flow", "svg"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from analysis.archive.casebook.layout import Column, Pages
 from analysis.archive.casebook.wording import beside, label, lines, moment, reason, words
+from analysis.schedule import codes_of, query_threads
 from analysis.sealed import SealedStudy, Values
 
 _READ = (Column("Reader", 38), Column("Case", 38), Column("Arm", 42))
@@ -40,17 +41,10 @@ def _done(study: SealedStudy, record: Values) -> tuple[str, str]:
     return moment(event["time"]), event["actor"]
 
 
-def _read(study: SealedStudy, record: Values) -> list[str]:
-    """The reader, case and arm of any record that cites an assignment."""
-    assignment = study.all("studies.assignment")[record["assignment_id"]]
-    kinds = {"enrolment_id": "enrolment", "case_id": "studycase", "arm_id": "arm"}
-    return [study.all(f"studies.{kind}")[assignment[key]]["code"] for key, kind in kinds.items()]
-
-
 def _flags(study: SealedStudy) -> Iterator[tuple[object, ...]]:
     decisions = {one["flag_id"]: one for one in study.all("studies.flagdecision").values()}
     for pk, flag in study.all("studies.flag").items():
-        read = _read(study, flag)
+        read = codes_of(study, flag)
         yield *read, "flagged", *_done(study, flag), flag["reason"]
         if decision := decisions.get(pk):
             step = "returned" if decision["returned"] else "left unread"
@@ -59,11 +53,8 @@ def _flags(study: SealedStudy) -> Iterator[tuple[object, ...]]:
 
 def _queries(study: SealedStudy) -> Iterator[tuple[object, ...]]:
     queries = study.all("studies.query")
-    threads = {pk: [("raised", query)] for pk, query in queries.items()}
-    for reply in study.all("studies.reply").values():
-        threads[reply["query_id"]].append(("closed" if reply["closes"] else "answered", reply))
-    for number, (pk, thread) in enumerate(threads.items(), 1):
-        read = _read(study, study.all("studies.read")[queries[pk]["read_id"]])
+    for number, (pk, thread) in enumerate(query_threads(study).items(), 1):
+        read = codes_of(study, study.all("studies.read")[queries[pk]["read_id"]])
         for step, one in thread:
             yield number, *read, step, *_done(study, one), one["text"]
 

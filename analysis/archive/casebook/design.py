@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from analysis import roster
 from analysis.archive.casebook.layout import Column, Pages
 from analysis.archive.casebook.wording import label, lines, moment, signed, words
 from analysis.sealed import SealedStudy, Values, reader_role
@@ -164,15 +165,17 @@ def readers(study: SealedStudy, pages: Pages) -> None:
 
 def _readers(study: SealedStudy) -> Iterator[tuple[object, ...]]:
     enrolments, withdrawn = study.all("studies.enrolment"), study.withdrawn()
-    profiles = {one["reader_id"]: one for one in study.all("studies.profile").values()}
+    profiles = roster.profiles(study)
     leaving = {e["subject"]: e for e in study.events if reader_role(e) is False}
     names, sites = printed_names(study), study.all("studies.site")
     for pk, one in enrolments.items():
         username, profile = study.username(one), profiles.get(one["reader_id"])
         stated = ["Not stated", "", "", "", ""]
         if profile:
-            keys = ("board_certified", "mqsa", "fellowship", "years")
-            stated = [sites[profile["site_id"]]["name"], *(words(profile[key]) for key in keys)]
+            stated = [
+                sites[profile["site_id"]]["name"],
+                *(words(profile[key]) for key in roster.QUALIFICATIONS),
+            ]
         left = leaving[username] if pk in withdrawn else None
         status = lines(
             f"Withdrawn {moment(left['time'])}: {left['reason']}" if left else "Enrolled",
@@ -193,12 +196,8 @@ def cases(study: SealedStudy, pages: Pages) -> None:
 
 
 def _cases(study: SealedStudy) -> Iterator[tuple[object, ...]]:
-    kinds = ("studies.truth", "studies.lesson")
-    truths = {one["case_id"]: one for kind in kinds for one in study.all(kind).values()}
-    run = (study.latest("studies.attachedrun") or {}).get("run_id")
-    scores = {
-        one["case"]: one for one in study.all("scoring.score").values() if one["run_id"] == run
-    }
+    truths, ai = roster.first_truths(study), study_ai(study)
+    scores = ai.scores if ai else {}
     changes = defaultdict(list)
     for one in study.all("studies.correction").values():
         changes[one["case_id"]].append(f"Truth corrected, to {one['outcome']}: {one['reason']}")
@@ -211,10 +210,10 @@ def _cases(study: SealedStudy) -> Iterator[tuple[object, ...]]:
             score.get("failure") and f"The AI failed: {score['failure']}",
             *changes[pk],
         )
-        figures = (truth.get("weight"), score.get("score"))
+        figures = (truth["weight"], score.get("score"))
         yield (
             *(case["code"], case["kind"], case["patient"], case["age"], truth["outcome"]),
-            truth.get("stratum"),
+            truth["stratum"],
             *(None if figure is None else f"{figure:.6g}" for figure in figures),
             notes,
         )

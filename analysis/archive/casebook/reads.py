@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from analysis import roster
 from analysis.archive.casebook.design import printed_names
 from analysis.archive.casebook.layout import Column, Pages
 from analysis.archive.casebook.wording import beside, lines, moment, reason, signed
 from analysis.reads import History, histories
+from analysis.schedule import marked_image, marks_of
 from analysis.sealed import SealedStudy, Values
 from studies.questions import SIDES
 
@@ -55,17 +57,14 @@ class _Rows:
     def __init__(self, study: SealedStudy) -> None:
         self.study, self.signatures = study, study.signature_of()
         self.sittings = study.all("studies.sitting")
-        self.excluded = {one["case_id"] for one in study.all("studies.caseexclusion").values()}
-        self.marks = defaultdict(list)
-        for mark in study.all("studies.mark").values():
-            self.marks[mark["revision_id"]].append(mark)
+        self.excluded, self.marks = roster.exclusions(study), marks_of(study)
 
     def of(self, read: History, with_meaning: bool) -> Iterator[tuple[object, ...]]:
         count = len(read.revisions)
         excluded = read.assignment["case_id"] in self.excluded
         for one in read.revisions:
             signature = self.signatures.get(one["record"])
-            marks = self.marks.get(int(one["record"].partition(":")[2]), ())
+            marks = self.marks.get(one["record"], ())
             details = lines(
                 reason(one["reason"]),
                 beside(*_answers(one["extras"])),
@@ -97,7 +96,7 @@ def _answers(extras: Values) -> Iterator[str]:
 
 
 def _mark(mark: Values, case: Values) -> str:
-    image = {one["sha256"]: one for one in case["exams"][0]["images"]}[mark["image"]]
+    image = marked_image(mark, case)
     return (
         f"Mark: {mark['finding']}, suspicion {mark['suspicion']}, {image['side']} {image['view']} "
         f"({mark['image'][:8]}), x {mark['x']}, y {mark['y']}, {mark['width']}×{mark['height']}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from analysis import roster
 from analysis.archive.checks import Check
 from analysis.archive.checks.comparing import differences
 from analysis.sealed import SealedStudy, Values
@@ -36,11 +37,7 @@ def draw(study: SealedStudy) -> Check:
         pool = [*pool, *(row for row in training["pool"] if row[1] in taught)]
 
     cases = study.all("studies.studycase")
-    truths = {
-        one["case_id"]: one
-        for kind in ("studies.truth", "studies.lesson")
-        for one in study.all(kind).values()
-    }
+    truths = roster.first_truths(study)
     replayed = _cases(study, sample, strata, pool, lessons)
     for row, (pk, due) in enumerate(zip_longest(cases, replayed), 2):
         if pk is None or due is None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from analysis import reads
 from analysis.archive.checks import Check, mismatch
+from analysis.schedule import marks_of
 from analysis.sealed import SealedStudy, Values, changes_results, reader_role
 from readerstudy.audit.canonical import respelled
 
@@ -41,15 +42,16 @@ def signatures(study: SealedStudy) -> Check:
 
 def _by_reader(study: SealedStudy) -> dict[int, list[Values]]:
     """Each reader's revisions and marks, latest first."""
-    marks = defaultdict(list)
+    marks = marks_of(study)
     found: dict[int, list[Values]] = defaultdict(list)
-    for mark in study.all("studies.mark").values():
-        marks[mark["revision_id"]].append(mark)
     enrolments, assignments = study.all("studies.enrolment"), study.all("studies.assignment")
     read_records = study.all("studies.read")
-    for pk, one in reversed(study.all("studies.revision").items()):
+    for one in reversed(study.all("studies.revision").values()):
         assignment = assignments[read_records[one["read_id"]]["assignment_id"]]
-        found[enrolments[assignment["enrolment_id"]]["reader_id"]] += [one, *marks.get(pk, ())]
+        found[enrolments[assignment["enrolment_id"]]["reader_id"]] += [
+            one,
+            *marks.get(one["record"], ()),
+        ]
     return found
 
 

@@ -8,16 +8,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from analysis import roster
 from analysis.archive.odm import items
 from analysis.archive.odm.administration import Directory, version_oid
 from analysis.archive.odm.markup import element, escaped, spelled, start
+from analysis.schedule import marked_image, marks_of
 from analysis.sealed import SealedStudy, Values, reader_role
 
 # A form's values: by group and repeat key, then by item.
 Content = dict[tuple[str, object], dict[str, Any]]
 
 _BOX = ("image", "x", "y", "width", "height", "finding", "suspicion")
-_QUALIFICATIONS = ("board_certified", "mqsa", "fellowship", "years")
 
 
 class Section:
@@ -54,14 +55,7 @@ class Transactions:
             one["version"]: items.groups(one["content"])
             for one in self._records["protocol"].values()
         }
-        self._truths = {
-            one["case_id"]: one
-            for kind in ("studies.truth", "studies.lesson")
-            for one in study.all(kind).values()
-        }
-        self._marks = defaultdict(list)
-        for mark in study.all("studies.mark").values():
-            self._marks[mark["revision_id"]].append(mark)
+        self._truths, self._marks = roster.first_truths(study), marks_of(study)
         self._revisions = Counter(one["read_id"] for one in self._records["revision"].values())
 
         # What the transactions so far have made. What precedes the opening is under version 1.
@@ -130,7 +124,7 @@ class Transactions:
 
     def _profile(self, pk: int, profile: Values, event: Values) -> None:
         site = self._records["site"][profile["site_id"]]["name"]
-        values = {"site": site} | {name: profile[name] for name in _QUALIFICATIONS}
+        values = {"site": site} | {name: profile[name] for name in roster.QUALIFICATIONS}
         self._change_reader(event["subject"], event, values)
 
     def _change_reader(self, username: str, event: Values, values: dict[str, Any]) -> None:
@@ -151,7 +145,7 @@ class Transactions:
             old = kept
         new = self._answers(revision, self._records["assignment"][assignment])
         unmatched = {place: values for place, values in old.items() if place[0] == "MARK"}
-        for mark in self._boxes(pk, assignment):
+        for mark in self._boxes(revision, assignment):
             place = next((place for place, values in unmatched.items() if values == mark), None)
             if place is None:
                 last_key += 1
@@ -180,10 +174,10 @@ class Transactions:
                 content["EXTRA", None][name] = value
         return dict(content)
 
-    def _boxes(self, revision: int, assignment: int) -> Iterator[dict[str, Any]]:
-        for mark in self._marks.get(revision, ()):
+    def _boxes(self, revision: Values, assignment: int) -> Iterator[dict[str, Any]]:
+        for mark in self._marks.get(revision["record"], ()):
             case = self._records["studycase"][self._records["assignment"][assignment]["case_id"]]
-            image = {one["sha256"]: one for one in case["exams"][0]["images"]}[mark["image"]]
+            image = marked_image(mark, case)
             yield {"side": image["side"], "view": image["view"]} | {n: mark[n] for n in _BOX}
 
     def _still_asked(self, content: Content, version: int) -> Content:

@@ -21,6 +21,7 @@ from analysis.archive.sheets.base import (
     Rows,
     sheet,
 )
+from analysis.schedule import marked_image
 from analysis.sealed import SealedStudy
 from analysis.study_ai import all_models
 from studies.form import RECALL
@@ -164,7 +165,7 @@ def _marks(study: SealedStudy) -> Rows:
     for mark in marks.values():
         revision = revisions[mark["revision_id"]]
         read = read_of[revision["read_id"]]
-        image = {one["sha256"]: one for one in read.case["exams"][0]["images"]}[mark["image"]]
+        image = marked_image(mark, read.case)
         yield (
             *(read.reader, read.modality, read.case["code"], revision["number"]),
             *(image["side"], image["view"]),

@@ -1,10 +1,9 @@
 """The tables of how the study ran."""
 
 import json
-from collections.abc import Callable
 from operator import itemgetter
 
-from analysis import schedule
+from analysis import roster, schedule
 from analysis.archive.sheets.base import (
     CASE,
     MODALITY,
@@ -15,7 +14,7 @@ from analysis.archive.sheets.base import (
     Rows,
     sheet,
 )
-from analysis.sealed import SealedStudy, Values
+from analysis.sealed import SealedStudy
 
 
 @sheet(
@@ -84,14 +83,14 @@ def _sittings(study: SealedStudy) -> Rows:
 )
 def _flags(study: SealedStudy) -> Rows:
     decisions = {one["flag_id"]: one for one in study.all("studies.flagdecision").values()}
-    names = _reader_and_case(study)
     assignments = study.all("studies.assignment")
-    excluded = {one["case_id"] for one in study.all("studies.caseexclusion").values()}
+    excluded = roster.exclusions(study)
     for pk, flag in study.all("studies.flag").items():
         decision = decisions.get(pk)
         gone = int(assignments[flag["assignment_id"]]["case_id"] in excluded)
         decided = (int(decision["returned"]), decision["reason"]) if decision else (None, None)
-        yield *names(flag), flag["raised_at"], flag["reason"], *decided, gone, flag["record"]
+        names = schedule.codes_of(study, flag)[:2]
+        yield *names, flag["raised_at"], flag["reason"], *decided, gone, flag["record"]
 
 
 @sheet(
@@ -107,28 +106,13 @@ def _flags(study: SealedStudy) -> Rows:
     record=RECORD,
 )
 def _queries(study: SealedStudy) -> Rows:
-    queries, names = study.all("studies.query"), _reader_and_case(study)
-    read_records = study.all("studies.read") if queries else {}
-    steps = [(pk, "raised", query) for pk, query in queries.items()] + [
-        (reply["query_id"], "closed" if reply["closes"] else "answered", reply)
-        for reply in study.all("studies.reply").values()
-    ]
-    for pk, step, one in sorted(steps, key=lambda row: row[0]):
-        event, query = study.event_of[one["record"]], queries[pk]
-        about = *names(read_records[query["read_id"]]), query["record"]
-        yield *about, step, event["actor"], event["time"], one["text"], one["record"]
-
-
-def _reader_and_case(study: SealedStudy) -> Callable[[Values], tuple[str, str]]:
-    """Names the reader and the case of any record that cites an assignment."""
-    assignments, cases = study.all("studies.assignment"), study.all("studies.studycase")
-    enrolments = study.all("studies.enrolment")
-
-    def names(record: Values) -> tuple[str, str]:
-        assignment = assignments[record["assignment_id"]]
-        return enrolments[assignment["enrolment_id"]]["code"], cases[assignment["case_id"]]["code"]
-
-    return names
+    for pk, thread in schedule.query_threads(study).items():
+        query = study.all("studies.query")[pk]
+        reader, case, _ = schedule.codes_of(study, study.all("studies.read")[query["read_id"]])
+        for step, one in thread:
+            event = study.event_of[one["record"]]
+            done = step, event["actor"], event["time"]
+            yield reader, case, query["record"], *done, one["text"], one["record"]
 
 
 @sheet(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from analysis import reads
+from analysis import reads, roster
 from analysis.archive.sheets.base import READER, RECORD, Rows, sheet
 from analysis.sealed import SealedStudy, Values
 
@@ -38,7 +38,7 @@ def _qualifications_in(study: SealedStudy, profile: Values | None) -> list[objec
 )
 def _readers(study: SealedStudy) -> Rows:
     enrolments, withdrawn = study.all("studies.enrolment"), study.withdrawn()
-    profiles = {one["reader_id"]: one for one in study.all("studies.profile").values()}
+    profiles = roster.profiles(study)
     assigned = Counter(one["enrolment_id"] for one in study.all("studies.assignment").values())
     done = Counter(read.reader for read in reads.histories(study))
     for pk, one in enrolments.items():
