@@ -286,7 +286,8 @@ def test_a_missing_image_fails_the_real_job_with_its_cause(collection, cora, ima
 def test_the_page_trains_and_gives_curves_and_a_card(collection, cora):
     Collection.objects.update(synthetic=True, sources=["mini-MIAS"])
     client, url = cast.client_of(cora), reverse("scoring:trainings", args=["screening"])
-    form = client.get(url).context["form"].initial | {"name": "<b>Ours", "epochs": 3, "seed": 9}
+    shown = {field.name: field.value() for field in client.get(url).context["form"]}
+    form = shown | {"download": False, "name": "<b>Ours", "epochs": 3, "seed": 9}
     assert "Allow the download" in client.post(url, form).text
     page = client.post(url, form | {"download": "on"}).url
     assert "after the first epoch" in client.get(page).text
