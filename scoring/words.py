@@ -44,8 +44,3 @@ def run(facts: Facts, failures: Sequence[Facts], log: str) -> str:
     if facts["job"]["state"] in Job.STOPPED:
         lines.append(f"Go on with: readerstudy score --resume {facts['id']}")
     return "\n".join(lines)
-
-
-def plain(text: str) -> str:
-    """What a scorer printed must not steer the terminal."""
-    return "".join(letter if letter.isprintable() or letter in "\n\t" else "?" for letter in text)

@@ -25,6 +25,7 @@ from cases.truth.outcomes import refresh_outcomes
 from readerstudy import handover
 from readerstudy.audit import trail
 from readerstudy.audit.canonical import digest
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import Claim
 
@@ -133,7 +134,7 @@ class ImportJob:
         files = [line for line in rehearsal.lines if line.fate]
         with self.claim.batch():
             self.run.links.filter(kind=Link.Kind.TRIAL).delete()
-        for start in range(0, len(files), LINKS_AT_ONCE):
+        for some in batched(enumerate(files), LINKS_AT_ONCE):
             with self.claim.batch():
                 Link.objects.bulk_create(
                     Link(
@@ -146,7 +147,7 @@ class ImportJob:
                         reason=line.reason,
                         slot=f"{line.side} {line.view}" if line.code else "",
                     )
-                    for number, line in enumerate(files[start : start + LINKS_AT_ONCE], start)
+                    for number, line in some
                 )
         with self.claim.batch():
             self.run.forecast, self.run.outcomes = rehearsal.changes, rehearsal.outcomes
@@ -176,8 +177,8 @@ class ImportJob:
         if self.claim.job.attempt > 1 or discarded.exists():
             store.remove_drafts(before=self.claim.job.heartbeat)
         strays = [entry for entry in plan.strays if self._key(entry) not in done]
-        for start in range(0, len(strays), BATCH_FILES):
-            self._commit([], strays[start : start + BATCH_FILES], done)
+        for some in batched(strays, BATCH_FILES):
+            self._commit([], some, done)
         with self.claim.batch():
             if was_stopped:
                 remove_leftovers(self.run)

@@ -15,6 +15,11 @@ from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_claim, run_job
 
 
+def harmless(text: str, keep: str = "") -> str:
+    """A file's name, a cell or a scorer's log must not steer the terminal."""
+    return "".join(letter if letter.isprintable() or letter in keep else "?" for letter in text)
+
+
 def progress_bar() -> Progress:
     """On standard error, so that standard output stays fit for a pipe."""
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()

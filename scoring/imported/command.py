@@ -10,7 +10,7 @@ from typing import Any
 from cases.models import Collection
 from readerstudy.accounts.actors import Actor
 from readerstudy.errors import RefusedError
-from readerstudy.jobs.terminal import run_in_terminal
+from readerstudy.jobs.terminal import harmless, run_in_terminal
 from readerstudy.tables import column_key
 from scoring.imported import actions
 from scoring.imported.lists import Kind, Lines
@@ -126,7 +126,6 @@ def _sentences(report: Mapping[str, Any]) -> Iterator[str]:
         for line in lines[:PRINTED_LINES]:
             row = line["row"] and f"row {line['row']}"
             where = filter(None, (line["source"], row, line["identifiers"], line["case"]))
-            # A cell may hold anything, a terminal's control codes too.
-            yield "".join(filter(str.isprintable, f"  {', '.join(where)}: {line['cause']}"))
+            yield harmless(f"  {', '.join(where)}: {line['cause']}")
         if lines[PRINTED_LINES:]:
             yield f"  and {len(lines) - PRINTED_LINES:,} more; --json lists them all."

@@ -13,6 +13,7 @@ from cases.importing.files import MAX_FILES, Source, SourceFile, list_files
 from cases.importing.staging import fetch_all
 from readerstudy import handover
 from readerstudy.audit.canonical import digest
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import Claim
 from readerstudy.tables import MAX_BYTES, Table, TableError, read_table
@@ -85,8 +86,7 @@ class Preview:
         else:
             for kind, lines in lists.items():
                 setattr(self.summary, kind, len(lines))
-                parts = stretches(batch, kind, lines)
-                while some := list(islice(parts, 20)):
+                for some in batched(stretches(batch, kind, lines), 20):
                     with self.claim.batch():
                         batch.lists.bulk_create(some)
             batch.summary = asdict(self.summary)

@@ -8,6 +8,7 @@ from itertools import islice
 from readerstudy import handover
 from readerstudy.accounts.actors import Actor
 from readerstudy.audit import trail
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.claim import Claim
 from scoring.actions import score_collection
@@ -31,10 +32,8 @@ def store(claim: Claim, batch: ResultImport) -> None:
         file.seek(0)
         total, done = sum(1 for _ in file), batch.scores.count()
         file.seek(0)
-        lines = islice(file, done, None)
-        while scores := [
-            ImportedScore(batch=batch, **json.loads(x)) for x in islice(lines, AT_ONCE)
-        ]:
+        for lines in batched(islice(file, done, None), AT_ONCE):
+            scores = [ImportedScore(batch=batch, **json.loads(line)) for line in lines]
             with claim.batch():
                 trail.record(
                     claim.job.scope,

@@ -23,7 +23,7 @@ from cases.models import Collection, Link
 from readerstudy.accounts.actors import Console
 from readerstudy.accounts.models import slug_of
 from readerstudy.commands import SiteCommand
-from readerstudy.jobs.terminal import progress_bar, run_in_terminal
+from readerstudy.jobs.terminal import harmless, progress_bar, run_in_terminal
 
 LISTED = 50
 
@@ -82,11 +82,11 @@ class Command(SiteCommand):
             ("Set aside", "aside"),
         ):
             for file in report[key][:LISTED]:
-                write(f"{heading}: {_plain(file['source'])}: {file['reason']}")
+                write(f"{heading}: {harmless(file['source'])}: {file['reason']}")
             if more := len(report[key][LISTED:]):
                 write(f"{heading}: {more:,} more, which --json lists.")
         for note in report["notes"]:
-            write(_plain(note))
+            write(harmless(note))
         counts = [(Link.Fate(fate).label, count) for fate, count in report["files"].items()]
         if any(count for _, count in counts):
             write("Files: " + ", ".join(f"{_lower(label)} {n:,}" for label, n in counts if n) + ".")
@@ -129,8 +129,3 @@ def _rehearsed(intake: Intake, plan: Plan, stage: Callable[[], Collection]) -> d
 
 def _lower(label: str) -> str:
     return label[0].lower() + label[1:]
-
-
-def _plain(text: str) -> str:
-    """A file's name must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)

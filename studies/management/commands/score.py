@@ -15,7 +15,7 @@ from readerstudy.commands import SiteCommand
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.actions import cancel_job, resume_job
 from readerstudy.jobs.delivery import send
-from readerstudy.jobs.terminal import run_in_terminal
+from readerstudy.jobs.terminal import harmless, run_in_terminal
 from scoring import summary, words
 from scoring.access import Sight
 from scoring.actions import score_collection
@@ -182,7 +182,7 @@ class Command(SiteCommand):
     def _say(self, report: dict[str, Any], text: str) -> None:
         self.report |= report
         if not self.options["json"]:
-            self.stdout.write(words.plain(text))
+            self.stdout.write(harmless(text, keep="\n\t"))
 
 
 def _scope(options: dict[str, Any]) -> Scope | None:
