@@ -1,10 +1,13 @@
 """Who may see the gallery, which shows images together with their truth."""
 
+from itertools import chain
+
 from django.db.models import F
 
 from analysis.actions import require_no_overlap, require_unblinded
 from analysis.gallery.selection import NothingToShowError, Stored
 from analysis.models import Analysis
+from cases.twins import with_twins
 from readerstudy.accounts.models import User
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.errors import RefusedError
@@ -34,8 +37,9 @@ def is_barred(study: Study, user: User) -> bool:
     reading = list(places.values_list("study", flat=True))
     if not reading or study.pk in reading:
         return bool(reading)
-    women = study.cases.values("exam__patient")
-    return StudyCase.objects.filter(study__in=reading, exam__patient__in=women).exists()
+    women = with_twins(study.cases.values_list("exam__patient", flat=True))
+    theirs = StudyCase.objects.filter(study__in=reading).values_list("exam__patient", flat=True)
+    return not set(theirs).isdisjoint(chain.from_iterable(women.values()))
 
 
 def stored_gallery(study: Study) -> tuple[Analysis, Stored]:

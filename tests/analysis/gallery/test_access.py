@@ -1,5 +1,6 @@
 import pytest
 
+from cases.models import Image
 from readerstudy.accounts.grants import grant_role
 from studies.actions.readers import withdraw_reader
 from studies.actions.signing import unlock_study
@@ -44,3 +45,6 @@ def test_nor_does_a_reader_of_the_same_women_in_another_open_study(shown, collec
     assert statuses(shown, olga) == {409}
     cast.lock(other, cora, "Nobody is left")
     assert statuses(shown, olga) == {200}
+    twice = [shown.cases.earliest("pk").exam, elsewhere.patients.earliest("pk").exams.get()]
+    Image.objects.filter(exam__in=twice).update(fingerprint="the same pixels")
+    assert statuses(shown, olga) == {409}
