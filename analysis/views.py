@@ -12,7 +12,7 @@ from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_POST
 
 from analysis import actions
-from analysis.access import results_of, with_notices
+from analysis.access import results_and_notices, results_of, with_notices
 from analysis.figures.canvas import THEMES, TYPES
 from analysis.models import Analysis
 from analysis.report.files import pdf_of, sketch_of
@@ -100,14 +100,14 @@ def _drawn(
 
 
 def exports(request: Request, slug: str) -> HttpResponse:
-    study = results_of(request, slug, Permission.EXPORT)
+    study, notices = results_and_notices(request, slug, Permission.EXPORT)
     if request.method == "POST":
         actions.start_export(study=study, by=request.user)
         return redirect("analysis:exports", slug)
     latest = study.exports.order_by("pk").last()
     context = {
         "study": study,
-        "notices": actions.require_no_overlap(study),
+        "notices": notices,
         "current": latest if latest and not latest.is_stale() else None,
         "job": study.scope.jobs.filter(kind="export").order_by("pk").last(),
         "page": page_of(request, study.exports.select_related("job").order_by("-pk")),

@@ -7,7 +7,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.actions import require_no_overlap
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
 from analysis.gallery.attributes import by_attribute
@@ -80,7 +79,7 @@ class _InGallery(InStudy):
     def find(self) -> None:
         super().find()
         require_gallery(self.study, self.user)
-        self.analysis, self.stored = stored_gallery(self.study)
+        self.analysis, self.stored, self.notices = stored_gallery(self.study)
 
     def choice(self) -> Choice:
         return selection.choose(self.stored, **self.asked(GalleryChoiceSerializer))
@@ -95,7 +94,7 @@ class Gallery(_InGallery):
             **stored,
             "analysis": analysis.pk,
             "stale": analysis.is_stale(),
-            "notices": require_no_overlap(self.study),
+            "notices": self.notices,
             "choice": choice,
             "sentence": selection.sentence(stored, choice),
             "counts": selection.counts(stored, choice),
@@ -119,5 +118,4 @@ class GalleryCase(_InGallery):
 
     def get(self, request: Request, slug: str, code: str) -> Response:
         """A case's images, truth, reads and AI results. Boxes are in stored pixels."""
-        notices = require_no_overlap(self.study)
-        return self.answer(dossier(self.study, code, self.stored) | {"notices": notices})
+        return self.answer(dossier(self.study, code, self.stored) | {"notices": self.notices})

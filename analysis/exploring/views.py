@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from analysis import actions
-from analysis.access import results_of
+from analysis.access import results_and_notices, results_of
 from analysis.exploring.forms import ExplorationForm
 from analysis.exploring.outline import asked, outline
 from analysis.models import Explored
@@ -14,7 +14,7 @@ from readerstudy.pages import Request, explained, page_of, posted
 
 
 def explorations(request: Request, slug: str) -> HttpResponse:
-    study = results_of(request, slug)
+    study, notices = results_and_notices(request, slug)
     if request.method == "POST":
         require(request.user, Permission.CONCLUDE_STUDY, study.scope)
     # The form offers the models, readers and traits that the planned analysis found.
@@ -36,7 +36,7 @@ def explorations(request: Request, slug: str) -> HttpResponse:
         "study": study,
         "may": abilities(request.user, study.scope),
         "form": form,
-        "notices": actions.require_no_overlap(study),
+        "notices": notices,
         "page": page,
         "earlier": [(one, asked(one), answers.get(one.pk)) for one in page],
     }

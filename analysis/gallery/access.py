@@ -42,11 +42,11 @@ def is_barred(study: Study, user: User) -> bool:
     return not set(theirs).isdisjoint(chain.from_iterable(women.values()))
 
 
-def stored_gallery(study: Study) -> tuple[Analysis, Stored]:
-    """The latest analysis, without its large columns, and what it stored for the gallery."""
-    require_no_overlap(study)
+def stored_gallery(study: Study) -> tuple[Analysis, Stored, list[str]]:
+    """The latest analysis, without its large columns; what it stored for the gallery; notices."""
+    notices = require_no_overlap(study)
     analyses = study.analyses.defer("results", "curves").annotate(stored=F("results__discordance"))
     analysis = analyses.order_by("pk").last()
     if analysis is None:
         raise NothingToShowError("Run the analysis: the gallery lists its cases.")
-    return analysis, analysis.stored
+    return analysis, analysis.stored, notices

@@ -9,7 +9,6 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import urlencode
 
-from analysis.actions import require_no_overlap
 from analysis.gallery import selection
 from analysis.gallery.access import require_gallery, stored_gallery
 from analysis.gallery.attributes import by_attribute, in_order
@@ -49,10 +48,10 @@ def _query(choice: Choice) -> str:
 
 def gallery(request: Request, slug: str) -> HttpResponse:
     study = _study(request, slug)
-    context: dict[str, Any] = {"study": study, "notices": require_no_overlap(study)}
+    context: dict[str, Any] = {"study": study}
     try:
-        analysis, stored = stored_gallery(study)
-        context["stale"] = analysis.is_stale()
+        analysis, stored, notices = stored_gallery(study)
+        context |= {"stale": analysis.is_stale(), "notices": notices}
         context |= _listing(request, study, stored, _choice(request, stored))
     except NothingToShowError as why:
         context["nothing"] = str(why)
@@ -81,7 +80,7 @@ def _listing(request: Request, study: Study, stored: Stored, choice: Choice) -> 
 
 def case(request: Request, slug: str, code: str) -> HttpResponse:
     study = _study(request, slug)
-    analysis, stored = stored_gallery(study)
+    analysis, stored, notices = stored_gallery(study)
     shown = dossier(study, code, stored)
     attributes = shown["truth"]["attributes"]
     questions = study.protocol.content["questions"]
@@ -89,7 +88,7 @@ def case(request: Request, slug: str, code: str) -> HttpResponse:
     context = {
         "study": study,
         "stale": analysis.is_stale(),
-        "notices": require_no_overlap(study),
+        "notices": notices,
         "dossier": shown,
         "attributes": [(label_of(name), attributes[name]) for name in in_order(set(attributes))],
         "lesions": [(one, views.get(one["image"])) for one in shown["truth"]["lesions"]],

@@ -9,7 +9,7 @@ from scoring.overlap import Overlap, sign_override
 from tests import cast
 
 
-def test_no_stored_result_shows_unsigned_or_without_the_notice(locked, cora, monkeypatch):
+def test_no_stored_result_shows_unsigned_or_without_the_notice(locked, cora, ada, monkeypatch):
     cast.finish(start_analysis(study=locked, by=cora))
     asked = start_exploration(study=locked, options=Options(locked.plan), by=cora)
     cast.finish(asked.job)
@@ -23,9 +23,10 @@ def test_no_stored_result_shows_unsigned_or_without_the_notice(locked, cora, mon
     addresses += [f"/api/v1{at}{path}" for path in paths]
     assert b"Only a pilot" not in client.get(f"{at}results/{pk}/report.pdf").getvalue()
 
-    run, of_run = locked.ai.run, Overlap.of_run.__func__
+    run, of_run, looked = locked.ai.run, Overlap.of_run.__func__, []
 
     def learned_from_rsna(cls, scope, collection, run):
+        looked.append(run)
         run.trained_on = ["RSNA"]
         return of_run(cls, scope, collection, run)
 
@@ -41,5 +42,9 @@ def test_no_stored_result_shows_unsigned_or_without_the_notice(locked, cora, mon
         by=cora,
     )
     assert [one for one in addresses if b"Only a pilot" not in client.get(one).getvalue()] == []
+    for address in (*addresses, f"{at}exports/"):
+        looked.clear()
+        (cast.client_of(ada) if "exports" in address else client).get(address)
+        assert looked == [run], address
     pilot = pilot_of(Question(source="study", study=locked.scope.slug), cora)
     assert "Only a pilot" in pilot.notes[-1]
