@@ -65,7 +65,11 @@ services:
     <<: *lasting
     image: postgres:17
     user: postgres
-    command: [postgres, -c, max_connections=250, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
+    # By default its log would quote the statement and the row of each error.
+    command: >-
+      postgres -c max_connections=250 -c log_error_verbosity=terse -c log_min_error_statement=panic
+    stop_signal: SIGINT # SIGTERM would wait for every client to leave
+    stop_grace_period: 90s
     shm_size: 256mb
     environment:
       POSTGRES_USER: readerstudy
@@ -73,7 +77,7 @@ services:
     volumes: ["database:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP, since the image's first, temporary server has only a socket.
-      test: [CMD, pg_isready, --dbname, "postgres://readerstudy@127.0.0.1:5432"]
+      test: [CMD, pg_isready, --dbname, "postgres://readerstudy@127.0.0.1:5432/postgres"]
       interval: 5s
       start_period: 120s
 
@@ -103,7 +107,7 @@ services:
 
   web:
     <<: *site
-    command: [gunicorn, --config, "python:deploy.web", --bind, "unix:/sockets/web"]
+    command: [gunicorn, --config, deploy/web.py, --bind, "unix:/sockets/web"]
     volumes: ["files:/data", "sockets:/sockets"]
     healthcheck:
       test: [CMD, curl, --fail, --silent, --unix-socket, /sockets/web, "http://localhost/health/ready"]

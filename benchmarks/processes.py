@@ -74,9 +74,13 @@ class Service:
     """A program that runs in the background, with all the processes that it starts."""
 
     def __init__(
-        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+        self,
+        command: Sequence[str | Path],
+        log: Path,
+        env: Mapping[str, str] | None = None,
+        stop_signal: int = signal.SIGTERM,
     ) -> None:
-        self.log = log
+        self.log, self._stop_signal = log, stop_signal
         with log.open("ab") as output:
             self.process = subprocess.Popen(
                 command,
@@ -115,9 +119,9 @@ class Service:
             time.sleep(0.1)
 
     def stop(self) -> None:
-        """SIGTERM, and SIGKILL for what is left after a while."""
+        """Ask it to stop, and kill what is left after a while."""
         family = self.processes()
-        self.process.terminate()
+        self.process.send_signal(self._stop_signal)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(STOP_SECONDS)
         self.kill(family)

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -145,7 +146,7 @@ class Stack(Deployment):
         order = TopologicalSorter(needs).static_order()
         self.services = tuple(name for name in order if name != "setup")
         self.env, self.owner_env = self.environment_of("worker"), self.environment_of("setup")
-        self.certificate = Path(self._native("proxy", "/certificates/readerstudy.crt"))
+        self.certificate = self.place("proxy", "/certificates/readerstudy.crt")
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
@@ -173,6 +174,10 @@ class Stack(Deployment):
             name: self._native(service, value) for name, value in given.items() if value is not None
         }
 
+    def place(self, service: str, path: str) -> Path:
+        """Where a path in one of the service's volumes is on this machine."""
+        return Path(self._native(service, path))
+
     def _spawn(self, service: str) -> Service:
         command = [self._native(service, word) for word in self._definitions[service]["command"]]
         env = self.environment_of(service)
@@ -185,7 +190,8 @@ class Stack(Deployment):
             command += ["--bind", "127.0.0.1", "--port", str(self.ports[6379])]
         elif service == "proxy":
             env |= {"TMPDIR": str(self._scratch)}  # a killed one leaves its folder behind
-        return Service(_unprivileged(command), self._log(service), env)
+        stop_signal = signal.Signals[self._definitions[service].get("stop_signal", "SIGTERM")]
+        return Service(_unprivileged(command), self._log(service), env, stop_signal)
 
     def _create_database(self, env: dict[str, str]) -> None:
         """What the postgres image's entry point does with an empty volume."""

@@ -1,31 +1,25 @@
 """A real site in processes of its own.
 
-With DATABASE_URL and REDIS_URL set it is the production stack: PostgreSQL, Redis, gunicorn and a
-separate Celery worker. Without them it is `readerstudy serve` on SQLite.
+With DATABASE_URL and REDIS_URL set it has a database on that server, gunicorn and a separate
+Celery worker. Without them it is `readerstudy serve` on SQLite. For the whole stack, with nginx and
+servers of its own, see `benchmarks.stack`.
 """
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
 import urllib.request
 import uuid
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
-COMMAND = [sys.executable, str(ROOT / "manage.py")]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from benchmarks.processes import ROOT, free_port, stop
+from benchmarks.site import COMMAND
 
 
 def wait_for(condition, seconds=60):
@@ -81,19 +75,17 @@ class Site:
 
     def stop(self, name, *, kill=False):
         process = self.processes.pop(name)
-        process.kill() if kill else process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(10)
-        process.kill()
-        process.wait()
+        if kill:
+            process.kill()  # it alone: its children must end by themselves
+        stop(process)
 
     def start(self):
         if self.env.get("REDIS_URL"):
             with self.log.open("a") as log:
                 log.write(self.run("setup").stdout)
             self.start_worker()
-            options = ["--bind", f"127.0.0.1:{self.port}", "--workers", "2", "--threads", "8"]
-            self.spawn("web", sys.executable, "-m", "gunicorn", "readerstudy.wsgi", *options)
+            options = ["--bind", f"127.0.0.1:{self.port}", "--workers", "2"]
+            self.spawn("web", sys.executable, "-m", "gunicorn", "-c", "deploy/web.py", *options)
         else:
             self.spawn("web", *COMMAND, "serve", "--port", str(self.port))
         wait_for(self._answers)
