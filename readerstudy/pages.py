@@ -15,16 +15,21 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from readerstudy.accounts.models import User
+from readerstudy.accounts.models import Scope, User
 from readerstudy.errors import RefusedError
 
 Row = TypeVar("Row", bound=Model)
+
+# A figure's colours are inline styles: under the pages' policy it would be black in its own tab.
+FIGURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
 class Request(HttpRequest):
     """A request that has passed the sign-in middleware."""
 
     user: User
+    # The study or collection that the page is under, set once the user is known to have access.
+    place: Scope
 
 
 class FormRenderer(TemplatesSetting):
@@ -51,7 +56,7 @@ def explained(form: forms.BaseForm) -> Iterator[None]:
 
 
 def form_page(request: HttpRequest, form: forms.BaseForm, **context: Any) -> HttpResponse:
-    """A page that is one form. Give `title` and `button`; `lead` and `back` are optional."""
+    """A page of one form. Give `title`, `button`, and maybe `lead`, `back`, `irreversible`."""
     return render(request, "readerstudy/form.html", {"form": form, **context})
 
 
@@ -91,4 +96,6 @@ class PageMiddleware(MiddlewareMixin):
         """Workstations are shared: the back button must not show the last person's pages."""
         if "Cache-Control" not in response:
             add_never_cache_headers(response)
+        if response.get("Content-Type") == "image/svg+xml":
+            response["Content-Security-Policy"] = FIGURE_POLICY
         return response

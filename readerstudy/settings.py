@@ -212,11 +212,14 @@ globals().update(settings_for(SITE_URL))
 CSRF_FAILURE_VIEW = "readerstudy.pages.stale_form"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        "default-src": ["'self'"],
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'"],
+        "connect-src": ["'self'"],
         "base-uri": ["'none'"],
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
-        "object-src": ["'none'"],
     }
 }
 

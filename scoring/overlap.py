@@ -76,7 +76,7 @@ class Overlap:
             return ""
         return (
             f"{self.scorer} was trained on {' and '.join(sets)}, which was declared a source of "
-            "this collection's images. Use another model, or sign an override in the browser."
+            "this collection's images. Use another model, or sign an override on the AI page."
         )
 
     def require_cleared(self) -> list[Override]:

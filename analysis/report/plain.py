@@ -48,17 +48,36 @@ def tests_note(margin: float | None) -> str:
     if margin is None:
         return "Tests are two-sided."
     return (
-        f"Tests are two-sided, but that of non-inferiority at a margin of {margin:g} is one-sided."
+        f"Tests are two-sided, but that of non-inferiority at a margin of {margin:g} is one-sided, "
+        "and needs p < 0.025."
     )
 
 
-def side(result: Plain, modality: str, compared: float) -> Cell:
-    """A comparison may use only some of a side's cases. Then the side's interval is not its."""
-    estimates = [result["means"].get(modality)]
-    # A model has an interval of its own, which the table of each reader shows too.
-    if modality == STANDALONE and result.get("metric") in ("auc", "sensitivity", "specificity"):
-        own = (one[result["metric"]] for one in result["readers"] if one["modality"] == modality)
-        estimates = [*own, *estimates]
+def _own_estimates(result: Plain, modality: str) -> list[Plain]:
+    """Those of a model in the table of each reader. `result` may also be a `Rate`'s."""
+    kind, _, name = modality.partition(":")
+    if kind != STANDALONE:
+        return []
+    if "metric" not in result:
+        models = result["readers"].get(STANDALONE, {})
+    elif result["metric"] in ("auc", "sensitivity", "specificity"):
+        summaries = (one for one in result["readers"] if one["modality"] == STANDALONE)
+        models = {one["reader"]: one[result["metric"]] for one in summaries}
+    else:
+        return []
+    return [own for model, own in models.items() if name in ("", model)]
+
+
+def side(result: Plain, modality: str, compared: float | None = None) -> Cell:
+    """A side's figure: as `compared`, or else its mean.
+
+    A model keeps the interval that it has in the table of each reader, so that a page gives it
+    only one. A comparison may use only some of a side's cases; then it has none.
+    """
+    mean = result["means"].get(modality)
+    if compared is None and (compared := mean and mean["estimate"]) is None:
+        return Cell()
+    estimates = [*_own_estimates(result, modality), mean]
     same = (
         one
         for one in estimates

@@ -9,7 +9,6 @@ from analysis.report.parts import (
     Row,
     Table,
     Text,
-    cell,
     notes,
     side_by_side,
 )
@@ -71,7 +70,7 @@ def _row(
 ) -> Row:
     result = subject.results["endpoints"][name]
     digits = digits_of(result["metric"])
-    figures = [cell(result["means"].get(modality), digits) for modality in sides]
+    figures = [plain.side(result, modality) for modality in sides]
     if difference:
         figures = [plain.side(result, difference[x], difference[f"{x}_estimate"]) for x in "ab"]
     return Row(ENDPOINTS[name].label, [*figures, *plain.tested(difference, digits, holm=holm)])

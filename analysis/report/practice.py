@@ -68,7 +68,7 @@ def _side(rate: Plain, modality: str, difference: Plain | None) -> Cell:
     for which in "ab":
         if difference and difference[which] == modality:
             return plain.side(rate, modality, difference[f"{which}_estimate"])
-    return cell(rate["means"].get(modality), RATE_DIGITS)
+    return plain.side(rate, modality)
 
 
 def _rates_of_each(subject: Subject, given: dict[str, Plain]) -> Table:

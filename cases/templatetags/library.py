@@ -12,11 +12,11 @@ register = template.Library()
 # Each tab's page, its label, and the other pages that lie under it.
 TABS = (
     ("collection", "Overview", ()),
-    ("exams", "Exams", ("exam", "search")),
+    ("exams", "Exams", ("exam", "search", "correct_outcome", "edit_context")),
     ("contact_sheet", "Contact sheet", ("correct_image",)),
-    ("truth", "Truth and cohorts", ("terms", "cohort", "new_cohort")),
+    ("truth", "Truth and cohorts", ("terms", "cohort", "new_cohort", "splits")),
     ("context", "Clinical context", ()),
-    ("import_list", "Imports", ("import", "import_mapping")),
+    ("import_list", "Imports", ("import", "import_mapping", "erase_links")),
 )
 WITHOUT_TRUTH = ("collection", "import_list")
 
@@ -39,7 +39,7 @@ def collection_tabs(context: template.RequestContext) -> dict[str, Any]:
         clinic = reverse("analysis:clinical", args=[scope.slug])
         tabs.append((clinic, "AI against the clinic", request.path.startswith(clinic)))
     tabs += [
-        (reverse("accounts:team", args=[scope.pk]), "Team", False),
-        (reverse("audit:trail", args=[scope.pk]), "Audit trail", False),
+        (reverse("accounts:team", args=[scope.pk]), "Team", match.app_name == "accounts"),
+        (reverse("audit:trail", args=[scope.pk]), "Audit trail", match.app_name == "audit"),
     ]
     return {"tabs": tabs}

@@ -11,4 +11,5 @@ def collection_for(
     """The collection of a page; a 404 for anyone without the permission."""
     collection = get_object_or_404(Collection.objects.select_related("scope"), scope__slug=slug)
     require(request.user, permission, collection.scope)
+    request.place = collection.scope
     return collection

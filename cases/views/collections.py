@@ -99,5 +99,6 @@ def erase_links(request: Request, slug: str) -> HttpResponse:
         lead="This forgets the file name, patient ID and exam ID behind every image in "
         f"{collection.scope.name}, and cannot be undone. Images, outcomes and studies are kept.",
         button="Erase for good",
+        irreversible=True,
         back=reverse("cases:import_list", args=[slug]),
     )

@@ -11,6 +11,8 @@ from readerstudy.pages import Request, page_of
 def trail(request: Request, pk: int | None = None) -> HttpResponse:
     scope = Scope.site() if pk is None else get_object_or_404(Scope, pk=pk)
     require(request.user, Permission.OVERSEE, scope)
+    if pk is not None:
+        request.place = scope
     form = SearchForm(scope, request.GET)
     length, last_hash = head(scope)
     page = page_of(request, form.events())

@@ -17,6 +17,7 @@ LOGS_PER_PAGE = 3
 
 def run(request: Request, pk: int) -> HttpResponse:
     run = run_for(request.user, pk)
+    request.place = run.scope
     sight, facts = Sight.of(run, request.user), summary.of_run(run)
     hidden = sight.why_no_scores
     only_failed = bool(facts["failed"]) and (bool(hidden) or "failed" in request.GET)

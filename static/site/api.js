@@ -3,22 +3,37 @@
 const place = /** @type {HTMLElement} */ (document.getElementById("reference"));
 const swagger = Reflect.get(window, "SwaggerUIBundle");
 
-// The site's own page has the title, and a session needs no token.
-const bare = () => ({
-  components: { InfoContainer: () => null, AuthorizeBtnContainer: () => null },
-});
+/**
+ * The endpoints alone: the site's own page has the title, and a session needs no token.
+ * @param {{React: {createElement: Function}, getComponent: Function}} system
+ */
+function bare({ React: { createElement }, getComponent }) {
+  /** @param {{specSelectors: {loadingStatus: () => string}}} props */
+  const Endpoints = ({ specSelectors }) =>
+    createElement(
+      "div",
+      { className: "swagger-ui" },
+      createElement(getComponent("SvgAssets")),
+      specSelectors.loadingStatus() === "success"
+        ? createElement(getComponent("operations", true))
+        : createElement(getComponent("errors", true)),
+    );
+  return { components: { Endpoints } };
+}
 
 swagger({
   domNode: place,
   url: place.dataset.schema,
   plugins: [bare],
+  layout: "Endpoints",
   tagsSorter: "alpha",
   docExpansion: "none",
-  defaultModelsExpandDepth: -1,
   defaultModelExpandDepth: 3,
   // A try on a real study must not change it.
   supportedSubmitMethods: ["get"],
   validatorUrl: null,
+  // Its colours are too faint.
+  syntaxHighlight: false,
 });
 
 // Swagger UI has its own dark theme, behind a class.

@@ -32,6 +32,12 @@ export class Extras {
     row.append(...this.#parts.map(({ fieldset }) => fieldset));
     row.addEventListener("wheel", ({ deltaY }) => row.scrollBy(deltaY, 0), { passive: true });
     for (const type of ["focusin", "focusout"]) row.addEventListener(type, () => this.#count());
+    // Until its turn it has no question to focus, so it takes the keyboard itself if it scrolls.
+    new MutationObserver(() => {
+      if (row.querySelector(":enabled") || row.scrollWidth <= row.clientWidth) {
+        row.removeAttribute("tabindex");
+      } else row.tabIndex = 0;
+    }).observe(row, { subtree: true, childList: true, attributeFilter: ["disabled"] });
   }
 
   /**

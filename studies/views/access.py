@@ -10,6 +10,7 @@ def study_for(request: Request, slug: str, permission: Permission = Permission.O
     studies = Study.objects.select_related("scope", "collection__scope")
     study = get_object_or_404(studies, scope__slug=slug)
     require(request.user, permission, study.scope)
+    request.place = study.scope
     return study
 
 

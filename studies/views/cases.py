@@ -93,7 +93,15 @@ def exclude(request: Request, slug: str, code: str) -> HttpResponse:
         "exported. This cannot be undone."
     )
     title = f"Exclude {code}"
-    return form_page(request, form, title=title, lead=lead, button="Exclude the case", back=back)
+    return form_page(
+        request,
+        form,
+        title=title,
+        lead=lead,
+        button="Exclude the case",
+        back=back,
+        irreversible=True,
+    )
 
 
 def adopt(request: Request, slug: str) -> HttpResponse:

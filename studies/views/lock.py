@@ -31,7 +31,7 @@ NO_AI = "No AI has scored this study. One chosen later makes the results explora
 def sign(request: Request, slug: str, kind: Kind) -> HttpResponse:
     study = study_for(request, slug, Permission.CONCLUDE_STUDY)
     if study.state != (needed := Study.State.LOCKED if kind == Kind.UNLOCK else Study.State.OPEN):
-        raise RefusedError(f"The study's state is {study.state}, and not {needed}.")
+        raise RefusedError(f"The study is not {needed}.")
     form = SignedReasonForm(posted(request))
     context: dict[str, Any] = {
         "form": form,

@@ -25,7 +25,7 @@ from studies.views.access import study_for
 
 PARTS: dict[str, tuple[type[forms.Part], str]] = {
     "design": (forms.DesignForm, "Design"),
-    "form": (forms.ReadingForm, "Form"),
+    "form": (forms.ReadingForm, "Reading form"),
     "requirements": (forms.RequirementsForm, "Reader requirements"),
     "plan": (forms.PlanForm, "Analysis plan"),
 }

@@ -93,7 +93,9 @@ def set_active(request: Request, pk: int, active: bool) -> HttpResponse:
         request,
         form,
         title=f"{verb} {user}",
-        lead="A deactivated account cannot sign in. Its reads and signatures stay.",
+        lead="They can then sign in again."
+        if active
+        else "A deactivated account cannot sign in. Its reads and signatures stay.",
         button=verb,
         back=reverse("accounts:people"),
     )

@@ -13,6 +13,7 @@ from readerstudy.pages import ReasonForm, Request, explained, form_page, posted
 def team(request: Request, pk: int) -> HttpResponse:
     scope = get_object_or_404(Scope, pk=pk)
     require(request.user, Permission.OVERSEE, scope)
+    request.place = scope
     roles = [role for role in roles_of(scope.kind) if role != Role.READER]
     form = forms.GrantForm(roles, posted(request))
     if form.is_valid():
@@ -32,6 +33,7 @@ def team(request: Request, pk: int) -> HttpResponse:
 def revoke(request: Request, pk: int) -> HttpResponse:
     grant = get_object_or_404(Grant.objects.current().exclude(role=Role.READER), pk=pk)
     require(request.user, Permission.MANAGE_TEAM, grant.scope)
+    request.place = grant.scope
     back = reverse("accounts:team", args=[grant.scope_id])
     form = ReasonForm(posted(request))
     if form.is_valid():
