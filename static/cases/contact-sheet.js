@@ -54,8 +54,10 @@ function complain(strip, text) {
 async function save(strip) {
   try {
     const response = await fetch(strip.action, { method: "POST", body: new FormData(strip) });
-    if (response.status === 204) strip.classList.add("checked");
-    else complain(strip, (await response.json()).error);
+    if (response.status === 204) return strip.classList.add("checked");
+    const { error, detail } = await response.json();
+    complain(strip, error ?? `The check was not saved. ${detail}`);
+    if (!error) goTo(strip);
   } catch {
     complain(strip, "The check was not saved. Reload the page.");
     goTo(strip);

@@ -14,7 +14,7 @@ export const SIGNED_OUT = "You were signed out. Reload the page, and choose the 
 /**
  * @typedef {object} Watcher
  * @property {(bytes: number) => void} onProgress How much of the file has gone.
- * @property {(away: boolean) => void} onAway Whether the server is out of reach.
+ * @property {(why: string) => void} onAway Why the upload waits, or nothing.
  */
 
 /** @param {File} file */
@@ -50,7 +50,8 @@ export async function sendFile(url, file, inPieces, { onProgress, onAway }) {
     /** @type {XMLHttpRequest} */
     const { status, response } = await post(url, headers, piece, (n) => onProgress(offset + n));
     const away = AWAY.includes(status) || (status === 500 && ++errors < SERVER_ERRORS);
-    onAway(away);
+    const cause = response?.detail ? `${response.detail} Waiting` : "Waiting for the connection";
+    onAway(away ? cause : "");
     if (away) {
       const pause = Math.min(250 * 2 ** failures++, LONGEST_PAUSE_MS);
       await new Promise((resolve) => setTimeout(resolve, pause));

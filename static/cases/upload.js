@@ -17,7 +17,7 @@ class Step {
   /** @type {string[]} */
   #problems = [];
   #senders = 0;
-  #away = false;
+  #away = "";
   #signedOut = false;
   #files = { done: 0, total: 0 };
   #bytes = { done: 0, total: 0 };
@@ -79,7 +79,7 @@ class Step {
       counted = bytes;
       this.#draw();
     };
-    const onAway = (/** @type {boolean} */ away) => {
+    const onAway = (/** @type {string} */ away) => {
       this.#away = away;
       this.#draw();
     };
@@ -103,7 +103,7 @@ class Step {
     meter.hidden = this.#senders === 0;
     bar.setAttribute("value", String(this.#bytes.done / (this.#bytes.total || 1)));
     const { done, total } = this.#files;
-    const state = this.#away ? "Waiting for the connection" : "Uploading";
+    const state = this.#away || "Uploading";
     label.textContent = `${state}: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
 
     const texts = this.#problems.slice(0, LISTED_PROBLEMS);

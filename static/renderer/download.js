@@ -73,17 +73,19 @@ export class Download {
   }
 
   async #open() {
-    const { ok, status, headers, body } = await fetch(this.#url, {
+    const response = await fetch(this.#url, {
       // Loading images is no sign that a person is there.
       headers: { "X-Background": "1" },
       signal: this.#abort.signal,
       cache: this.#reload ? "reload" : "default",
     });
+    const { ok, status, headers, body } = response;
     const isPage = headers.get("Content-Type")?.startsWith("text/html");
     if (ok && body && !isPage) return body.getReader();
+    const outage = status === 503 ? await response.json().catch(() => null) : null;
     const message = ok
       ? "The server sent a page instead. You may have been signed out."
-      : `The server answered with error ${status}.`;
+      : (outage?.detail ?? `The server answered with error ${status}.`);
     this.failure = { kind: "http", status, message };
     throw new Error(message);
   }

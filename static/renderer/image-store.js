@@ -106,10 +106,14 @@ export class ImageStore extends EventTarget {
     return [...this.#entries.values()].reduce((sum, entry) => sum + entry.heldBytes, 0);
   }
 
-  /** Fetches every failed file again. */
-  retry() {
-    for (const entry of this.#entries.values()) entry.failure = null;
-    this.#changed();
+  /**
+   * Fetches failed files again.
+   * @param {(failure: Failure) => boolean} [which] By default, all.
+   */
+  retry(which = () => true) {
+    const failed = [...this.#entries.values()].filter(({ failure }) => failure && which(failure));
+    for (const entry of failed) entry.failure = null;
+    if (failed.length > 0) this.#changed();
   }
 
   /**

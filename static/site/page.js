@@ -14,6 +14,19 @@ watchPresence(document.body.dataset.presence ?? "", () => {
   );
 });
 
+// htmx shows nothing of a failed request, so a job's meter would only stand still.
+const outage = Object.assign(document.createElement("p"), { className: "note error" });
+outage.setAttribute("role", "alert");
+addEventListener("htmx:afterRequest", (event) => {
+  /** @type {XMLHttpRequest | undefined} */
+  const request = /** @type {CustomEvent} */ (event).detail.xhr;
+  if (request?.status !== 503 || !request.responseText.startsWith("{")) return outage.remove();
+  const { detail } = JSON.parse(request.responseText);
+  if (outage.isConnected && outage.textContent === detail) return;
+  outage.textContent = detail;
+  document.querySelector("main")?.prepend(outage);
+});
+
 // Reloading a page that answered a form would send the form again.
 const address = document.querySelector("[data-reload-as]")?.getAttribute("data-reload-as");
 if (address) history.replaceState(null, "", address);

@@ -15,12 +15,13 @@ export function watchPresence(url, onSignedOut) {
     let wait = 10;
     try {
       const response = await fetch(url, { headers: active ? {} : { "X-Background": "1" } });
+      if (!response.ok) throw new Error(`Error ${response.status}`);
       active = false;
       const { secondsLeft } = await response.json();
       if (secondsLeft <= 0) return onSignedOut();
       wait = Math.min(60, secondsLeft / 2 + 0.2);
     } catch {
-      // The network is away; ask again soon.
+      // The network or the site is away; ask again soon.
     }
     setTimeout(check, wait * 1000);
   }

@@ -67,7 +67,7 @@ export class Room {
   async begin() {
     // The page says that beginning confirms the test pattern.
     const body = { ...describeDisplay(), pattern_attested: true };
-    const onRetry = () => this.#curtain.say("The server does not answer. Trying again…");
+    const onRetry = (/** @type {string} */ cause) => this.#curtain.say(`${cause} Trying again…`);
     try {
       const { number, protocol } = await this.#ask(this.#setup.urls.sittings, { body, onRetry });
       // Amended and agreed to in another tab, so this page has the old form.
@@ -261,8 +261,8 @@ export class Room {
    * @returns {Promise<{queue: Queue, feedback?: Feedback | null}>}
    */
   async #store(viewing, path, body) {
-    const onRetry = () =>
-      say("Not stored yet: the server does not answer. Retrying… Your answer is kept.");
+    const onRetry = (/** @type {string} */ cause) =>
+      say(`Not stored yet. ${cause} Retrying… Your answer is kept.`);
     this.#keepDraft();
     this.form.close();
     this.#setStoring(viewing, true);

@@ -19,7 +19,7 @@ export class Refusal extends Error {
 /**
  * A GET, or with a body a POST. The server stores a read once however often it is sent.
  * @param {string} url
- * @param {{body?: object, onRetry?: () => void}} [options]
+ * @param {{body?: object, onRetry?: (cause: string) => void}} [options] The cause is a sentence.
  * @returns {Promise<any>}
  * @throws {Refusal}
  */
@@ -31,7 +31,7 @@ export async function ask(url, { body, onRetry } = {}) {
     if (answer && answer.status < 500 && ![408, 429].includes(answer.status)) {
       throw new Refusal(answer.status, answer.body);
     }
-    onRetry?.();
+    onRetry?.(answer?.body?.detail ?? "The server does not answer.");
     const pause = PAUSES_MS[Math.min(attempt, PAUSES_MS.length - 1)];
     await new Promise((resolve) => setTimeout(resolve, pause));
   }

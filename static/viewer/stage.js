@@ -6,6 +6,14 @@ import { endHeadStart, store } from "./store.js";
 
 /** @import {Case} from "./types.js" */
 
+const RETRY_MS = 5000;
+
+/**
+ * The site or its proxy said that it is away, or neither answered.
+ * @param {import("../renderer/types.js").Failure} failure
+ */
+const mayPass = ({ kind, status = 0 }) => kind === "network" || [502, 503, 504].includes(status);
+
 /** Passes on "statechange" and "viewchange" from the light box that is on screen. */
 export class Stage extends EventTarget {
   store = store;
@@ -34,6 +42,7 @@ export class Stage extends EventTarget {
     split();
     addEventListener("resize", split);
     addEventListener("online", () => this.store.retry());
+    setInterval(() => this.store.retry(mayPass), RETRY_MS);
   }
 
   /**

@@ -18,6 +18,7 @@ from cases.models import Exam, Image, Lesion, Masking
 from tests import dicoms
 from tests.cases.importing import imported
 from tests.cast import client_of
+from tests.outages import database_away
 
 pytestmark = pytest.mark.usefixtures("no_processes")
 
@@ -120,6 +121,17 @@ def test_an_exam_cannot_be_checked_before_its_images_show(page, collection, sour
     expect(page.locator(".plate.failed")).to_have_count(1)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Not checked")).to_be_visible()
+    assert not Image.objects.filter(checked=True).exists()
+
+
+def test_a_check_that_meets_an_outage_says_that_it_was_not_saved(page, collection, source):
+    dicoms.write_exam(source)
+    imported(collection, source)
+    page.goto(url("contact_sheet"))
+    expect(page.locator(".plate.loaded")).to_have_count(4)
+    with database_away():
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("not saved. The database does not answer")).to_be_visible()
     assert not Image.objects.filter(checked=True).exists()
 
 

@@ -2,36 +2,20 @@ import errno
 import math
 import subprocess
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from django.utils import timezone
 
-from readerstudy.accounts.permissions import Permission
 from readerstudy.errors import NotAllowedError, RefusedError
-from readerstudy.jobs.actions import cancel_job, resume_job, start_job
+from readerstudy.jobs.actions import cancel_job, resume_job
 from readerstudy.jobs.claim import Claim, ClaimLostError
-from readerstudy.jobs.kinds import job_kind
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.processes import Children
 from readerstudy.jobs.runner import run_job
 from readerstudy.jobs.sweep import MAX_STALLS, sweep
 from tests import cast
+from tests.readerstudy.jobs.conftest import fall_silent
 from tests.sites import wait_for
-
-
-@pytest.fixture
-def start(draft, cora):
-    def start(work=lambda claim: None):
-        job_kind("chore", Permission.MANAGE_STUDY)(work)
-        return start_job(kind="chore", scope=draft.scope, subject_id=1, by=cora)
-
-    return start
-
-
-def fall_silent():
-    Job.objects.update(heartbeat=timezone.now() - timedelta(minutes=1))
 
 
 def test_a_job_delivered_twice_runs_once(start):
