@@ -1,5 +1,6 @@
-"""The two ways in which an action says no."""
+"""The two ways in which an action says no, and how damaged data fails."""
 
+from django.core.exceptions import ValidationError
 from django.http import Http404
 
 
@@ -12,6 +13,13 @@ class RefusedError(Exception):
 
 class NotAllowedError(Http404):
     """The actor has no right to this. It is a 404, so a stranger learns nothing of what exists."""
+
+
+#: What reading a stored value of the wrong shape raises.
+MALFORMED = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
+    *(RuntimeError, ValidationError),
+)
 
 
 def require_reason(reason: str) -> str:

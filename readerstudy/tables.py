@@ -11,7 +11,6 @@ import math
 import re
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,7 +19,9 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 import charset_normalizer
-import python_calamine as calamine
+
+from readerstudy import zips
+from readerstudy.workbooks import Workbook, WorkbookError, open_workbook
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ MAX_UNPACKED_BYTES = 500 * 2**20
 MAX_ROWS = 2_000_000
 MAX_CELLS = 30_000_000
 HEADER_SEARCH_ROWS = 50
+MAX_MESSAGE = 1500
 
 #: How R, pandas, databases and spreadsheets write "no value", in lower case.
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
@@ -47,7 +49,15 @@ _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4})")
 _DATE_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 
 
-class TableError(ValueError):
+class QuotingError(Exception):
+    """Its message may quote cells of any length, so only its two ends are sure to be shown."""
+
+    def __str__(self) -> str:
+        text = super().__str__()
+        return text if len(text) <= MAX_MESSAGE else f"{text[:400]}…{text[-400:]}"
+
+
+class TableError(QuotingError, ValueError):
     """A table cannot be read as it stands. The message is one line, fit to show to a user."""
 
 
@@ -325,12 +335,15 @@ def _text_rows(
 
 
 @contextmanager
-def _workbook(name: str, data: bytes) -> Iterator[calamine.CalamineWorkbook]:
+def _workbook(name: str, data: bytes) -> Iterator[Workbook]:
     try:
         if data.startswith(_ZIP):
-            _refuse_huge_workbook(name, data)
-        yield calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+            _check_packed_workbook(name, data)
+        with open_workbook(data) as book:
+            yield book
+    except TableError:
+        raise
+    except (WorkbookError, *zips.DAMAGE):
         raise TableError(
             f"{name} is damaged, has a password or is not a workbook. Save it again as XLSX or CSV."
         ) from None
@@ -341,9 +354,7 @@ def _sheet_rows(
 ) -> Iterator[Sequence[str]]:
     with _workbook(name, data) as book:
         sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
+            title: book.rows(title)
             for title in book.sheet_names
             if wanted.casefold() in ("", title.casefold())
         }
@@ -360,18 +371,21 @@ def _sheet_rows(
     return map(_spell_row, sheets[best])
 
 
-def _refuse_huge_workbook(name: str, data: bytes) -> None:
-    """The parser holds each sheet's whole rectangle, so one far-off cell could exhaust memory."""
+def _check_packed_workbook(name: str, data: bytes) -> None:
+    """The parser skips the checksums, and holds each sheet's whole rectangle, filled or not."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise TableError(
                 f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB. Save it as CSV."
             )
         cells = 0
-        for part in archive.namelist():
-            if "worksheets/" not in part:
+        for part in archive.infolist():
+            if part.compress_type not in zips.BOUNDED_METHODS:
+                raise WorkbookError
+            with archive.open(part) as file:
+                xml = file.read(part.file_size + 1)
+            if "worksheets/" not in part.filename:
                 continue
-            xml = archive.read(part)
             letters = set(re.findall(rb' r="([A-Z]{1,3})\d+"[^>/]*>', xml))
             last = max(letters, key=lambda column: (len(column), column), default=b"")
             width = sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))

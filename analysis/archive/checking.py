@@ -33,7 +33,7 @@ def check_archive(
     for name, stage in stages.items():
         try:
             done = yield from stage
-        except (*seals.MALFORMED, RuntimeError):
+        except seals.MALFORMED:
             yield f"{name} cannot be checked in full: a record is damaged or missing."
         else:
             if checked is not None:

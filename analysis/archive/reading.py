@@ -3,7 +3,6 @@
 import hashlib
 import json
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import IO, NamedTuple
 
 from analysis.archive.contents import FORMAT, MANIFEST
 from analysis.sealed import Values
+from readerstudy import zips
 
 # Over half a million reads.
 MAX_BYTES = 4 * 2**30
@@ -42,12 +42,16 @@ def read_archive(path: Path) -> Archive:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
-        with zipfile.ZipFile(path) as zipped:
-            hashes = _hashes(path, zipped)
-            stated = zipped.read(MANIFEST)
+        file = path.open("rb")
     except OSError as error:
         raise ArchiveError(f"{path} cannot be opened: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError):
+    try:
+        with file, zipfile.ZipFile(file) as zipped:
+            hashes = _hashes(path, zipped)
+            stated = zipped.read(MANIFEST)
+    except ArchiveError:
+        raise
+    except (OSError, *zips.DAMAGE):
         raise ArchiveError(
             f"{path} is not a study archive: it is no zip file, is damaged or has a password."
         ) from None
@@ -56,7 +60,7 @@ def read_archive(path: Path) -> Archive:
         version, _ = manifest["format"], manifest["files"].keys()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise ArchiveError(f"{path} is not a study archive: its {MANIFEST} is not one's.") from None
-    if version != FORMAT:
+    if version != FORMAT or type(version) is not int:
         raise ArchiveError(
             f"{path} is in a format that this version does not know. Upgrade readerstudy."
         )
@@ -64,7 +68,7 @@ def read_archive(path: Path) -> Archive:
 
 
 def _hashes(path: Path, zipped: zipfile.ZipFile) -> dict[str, str]:
-    members = [member for member in zipped.infolist() if not member.is_dir()]
+    members = [one for one in zipped.infolist() if one.file_size or not one.filename.endswith("/")]
     if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
         raise _too_large(path)
     names = Counter(member.filename for member in members)
@@ -75,8 +79,7 @@ def _hashes(path: Path, zipped: zipfile.ZipFile) -> dict[str, str]:
         raise ArchiveError(f"{path} was altered: it holds {names.most_common(1)[0][0]} twice.")
     hashes = {}
     for member in members:
-        # The other methods unpack without a bound, whatever size the file declares.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if member.compress_type not in zips.BOUNDED_METHODS:
             raise ArchiveError(f"{path} was packed again by another method. Use the original.")
         digest = hashlib.sha256()
         with zipped.open(member) as file:

@@ -4,6 +4,7 @@ Several codecs fill in what a short stream lacks and say nothing, so each is che
 """
 
 import struct
+import sys
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +28,14 @@ _DEFLATED_FRAME = "1.2.840.10008.1.2.8.1"
 _PROGRESSIVE_JPEG = ("1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55")
 
 
+def check_surplus(length: int, shape: Shape, itemsize: int) -> None:
+    """A whole row or column too many means that the header's size would shear the image."""
+    if length > shape[0] * shape[1] * itemsize + max(1, min(shape) * itemsize - 1):
+        raise ImageError("The file holds more pixels than its header says. Export it again.")
+
+
 def _raw(frame: bytes, shape: Shape, itemsize: int) -> Pixels:
+    check_surplus(len(frame), shape, itemsize)
     return np.frombuffer(frame, f"<u{itemsize}", shape[0] * shape[1]).reshape(shape)
 
 
@@ -108,8 +116,24 @@ def _lossless_htj2k(frame: bytes, shape: Shape, itemsize: int) -> Pixels:
             position += 2 + struct.unpack_from(">H", frame, position + 2)[0]
         length, _, parts = struct.unpack_from(">IBB", frame, position + 6)
         if parts == 1 and position + length == len(frame) - 2:
-            return imagecodecs.htj2k_decode(frame)
+            return _openjph(frame)
     return _jpeg_2000(frame, shape, itemsize)
+
+
+def _openjph(frame: bytes) -> Pixels:
+    """imagecodecs only reports an error among the rows as unraisable, and leaves the rest black.
+
+    The hook is the whole process's, which decodes one file at a time.
+    """
+    errors: list[object] = []
+    usual, sys.unraisablehook = sys.unraisablehook, errors.append
+    try:
+        pixels = imagecodecs.htj2k_decode(frame)
+    finally:
+        sys.unraisablehook = usual
+    if errors:
+        raise ImageError(DAMAGED)
+    return pixels
 
 
 NATIVE = frozenset(uid.UncompressedTransferSyntaxes)
@@ -142,7 +166,8 @@ def decode(frame: bytes, dataset: Dataset, syntax: str, *, in_words: bool) -> tu
     if pixels.shape != shape or pixels.dtype.kind == "f" or 8 * pixels.itemsize > allocated:
         raise ImageError(DAMAGED)
 
-    bits = min(int(number(dataset, "BitsStored") or allocated), allocated)
+    bits = int(number(dataset, "BitsStored") or 0)
+    bits = bits if 0 < bits < allocated else allocated
     high_bit = int(number(dataset, "HighBit") or 0)
     if syntax in NATIVE and bits <= high_bit < allocated:
         pixels = pixels >> (high_bit + 1 - bits)

@@ -12,7 +12,7 @@ from pydicom.filereader import read_dataset
 
 from cases.imaging import limits
 from cases.imaging.attributes import number, term, terms, text
-from cases.imaging.codecs import DECODERS, NATIVE, decode, is_lossy
+from cases.imaging.codecs import DECODERS, NATIVE, check_surplus, decode, is_lossy
 from cases.imaging.errors import COLOUR, DAMAGED, DEPTH, ImageError, NotDicomError
 from cases.imaging.greyscale import apply_modality_table
 from cases.imaging.tissue import Pixels
@@ -95,9 +95,7 @@ def open_dicom(opened: IO[bytes], size: int) -> Dicom:
         return Dicom(dataset, syntax, file, _find_fragments(file), in_words=False)
     if length < frame_bytes or start + length > size:
         raise EOFError
-    # A surplus row or more means that Rows or Columns is wrong, which would shear the image.
-    if length > frame_bytes + max(1, frame_bytes // dataset.Rows - 1):
-        raise ImageError("The file holds more pixels than its header says. Export it again.")
+    check_surplus(length, (dataset.Rows, dataset.Columns), dataset.BitsAllocated // 8)
     return Dicom(dataset, syntax, file, [(start, frame_bytes + frame_bytes % 2)], vr == "OW")
 
 

@@ -4,6 +4,8 @@ from cases.imaging.errors import ImageError
 
 MAX_FILE_BYTES = 256_000_000
 MAX_PIXELS = 64_000_000
+# DICOM holds Rows and Columns in 16 bits.
+MAX_SIDE = 65_535
 
 
 def check_bytes(size: int) -> None:
@@ -20,3 +22,5 @@ def too_many_pixels() -> ImageError:
 def check_pixels(rows: int, columns: int) -> None:
     if rows * columns > MAX_PIXELS:
         raise too_many_pixels()
+    if max(rows, columns) > MAX_SIDE:
+        raise ImageError(f"The image is over the limit of {MAX_SIDE:,} pixels along one side.")

@@ -76,6 +76,7 @@ def prepare(
     tells her exams apart; only an HMAC of it is kept. `date` and `age` are the true ones, and
     `shift` is her `keyed.date_shift`.
     """
+    # All of it, so that no value of one file can fail the import of the others.
     with open_source(path) as source:
         dataset = source.dataset
         if reason := reason_to_set_aside(dataset):
@@ -87,32 +88,32 @@ def prepare(
         make, model = read_machine(dataset)
         kept = allowed.acquisition_attributes(dataset) | spacing_attributes(dataset, spacing)
 
-    duplicate_key = pixel_key(key, pixels)
-    identity = allowed.Identity(
-        patient=patient,
-        study_uid=new_uid(key, "study", patient, exam),
-        series_uid=new_uid(key, "series", patient, exam, side, view),
-        sop_uid=new_uid(key, "image", patient, exam, side, view, duplicate_key),
-        date=date + shift if date else None,
-        age=None if age is None else min(age, MAX_AGE),
-    )
-    attributes = {
-        **kept,
-        **allowed.identity_attributes(identity),
-        **allowed.view_attributes(side, view, modifiers),
-        **allowed.greyscale_attributes(greyscale),
-        # A guess is no fact about the patient, so it stays out of the file.
-        "PatientOrientation": list(orientation) if orientation else None,
-        "LossyImageCompression": "01" if lossy else "00",
-        "Manufacturer": make,
-        "ManufacturerModelName": model,
-    }
-    if orientation:
-        hanging = hanging_from_orientation(orientation, side, view)
-    else:
-        hanging = guess_hanging(pixels, greyscale, side, view)
-    doubtful = orientation and faces_away(pixels, greyscale, side, hanging)
-    data = write_stored(attributes, pixels, bits)
+        duplicate_key = pixel_key(key, pixels)
+        identity = allowed.Identity(
+            patient=patient,
+            study_uid=new_uid(key, "study", patient, exam),
+            series_uid=new_uid(key, "series", patient, exam, side, view),
+            sop_uid=new_uid(key, "image", patient, exam, side, view, duplicate_key),
+            date=date + shift if date else None,
+            age=None if age is None else min(age, MAX_AGE),
+        )
+        attributes = {
+            **kept,
+            **allowed.identity_attributes(identity),
+            **allowed.view_attributes(side, view, modifiers),
+            **allowed.greyscale_attributes(greyscale),
+            # A guess is no fact about the patient, so it stays out of the file.
+            "PatientOrientation": list(orientation) if orientation else None,
+            "LossyImageCompression": "01" if lossy else "00",
+            "Manufacturer": make,
+            "ManufacturerModelName": model,
+        }
+        if orientation:
+            hanging = hanging_from_orientation(orientation, side, view)
+        else:
+            hanging = guess_hanging(pixels, greyscale, side, view)
+        doubtful = orientation and faces_away(pixels, greyscale, side, hanging)
+        data = write_stored(attributes, pixels, bits)
     return PreparedImage(
         data=data,
         sha256=hashlib.sha256(data).hexdigest(),

@@ -1,8 +1,8 @@
 """The files in an import's sources. No name inside a zip ever becomes a path on the server."""
 
+import errno
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,11 +13,13 @@ from pathlib import Path, PurePosixPath
 from cases.imaging.errors import ImageError
 from cases.imaging.limits import MAX_FILE_BYTES
 from cases.imaging.source import Stream, open_stream
+from readerstudy import zips
 
 MAX_FILES = 500_000
 # Mammograms are mostly air, but their tissue is noisy and hardly shrinks.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 2**28
+_DAMAGED_MEMBER = "The zip is damaged at this file. Copy or make it again."
 
 # A table may leave these off a file's name. The first two also stand for each other.
 SUFFIXES = (".dcm", ".dicom", ".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg")
@@ -123,22 +125,23 @@ def _members(archive: SourceFile, size: int) -> Iterator[SourceFile]:
     try:
         with zipfile.ZipFile(archive.path) as opened:
             members = opened.infolist()
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+    except (OSError, *zips.DAMAGE):
         yield replace(archive, problem="The zip is damaged or cut short. Copy or make it again.")
         return
     if sum(member.file_size for member in members) > FREE_EXPANSION_BYTES + MAX_EXPANSION * size:
         problem = f"The zip unpacks to over {MAX_EXPANSION} times its size. Import it as a folder."
         yield replace(archive, problem=problem)
         return
+    if not members:
+        yield replace(archive, problem="The zip is empty or damaged. Copy or make it again.")
     for index, member in enumerate(members):
-        if member.filename.endswith(("/", "\\")):
+        if member.filename.endswith(("/", "\\")) and not member.file_size:
             continue
         parts = (*archive.parts, *split_path(member.filename))
         file = replace(archive, parts=parts, member=index)
         if member.flag_bits & 1:
             yield replace(file, problem="The zip has a password. Unpack it, and import the folder.")
-        # zipfile cannot bound what one read of the other methods unpacks to.
-        elif member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        elif member.compress_type not in zips.BOUNDED_METHODS:
             yield replace(
                 file, problem="The zip uses a method other than deflate. Unpack it first."
             )
@@ -174,6 +177,8 @@ def opened(file: SourceFile, *, whole: bool) -> Iterator[Stream]:
         with archive.open(archive.infolist()[file.member]) as member:
             yield Stream(BytesIO(member.read(file.size)) if whole else member, file.size)
     except OSError as error:
-        raise ImageError(_unreadable(error)) from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
-        raise ImageError("The zip is damaged at this file. Copy or make it again.") from None
+        # That is a place before the zip's start.
+        cause = _DAMAGED_MEMBER if error.errno == errno.EINVAL else _unreadable(error)
+        raise ImageError(cause) from None
+    except zips.DAMAGE:
+        raise ImageError(_DAMAGED_MEMBER) from None

@@ -1,5 +1,6 @@
 """Works through files in child processes, and outlives a file that kills one."""
 
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
@@ -14,10 +15,29 @@ Result = TypeVar("Result")
 # Small files travel together, since a round trip to a child costs more than they do.
 PARCEL_BYTES = 2**21
 PARCEL_ITEMS = 32
+# Of processor time for one file.
+MAX_SECONDS = 300.0
 
 
-def _each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    return [function(item) for item in items]
+def _each(
+    function: Callable[[Item], Result], seconds: float, items: Sequence[Item]
+) -> list[Result | None]:
+    results: list[Result | None] = []
+    for item in items:
+        _end_process_after(seconds)
+        try:
+            results.append(function(item))
+        except MemoryError:
+            results.append(None)
+        finally:
+            _end_process_after(0)
+    return results
+
+
+def _end_process_after(seconds: float) -> None:
+    """Of processor time, or never for 0. Nothing less stops a codec that loops."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def _parcels(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
@@ -45,7 +65,8 @@ class Pool:
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int]
     ) -> Iterator[list[Result | None]]:
-        """Results in order, a few at a time; None for an item that its process died of."""
+        """Results in order, a few at a time; None for an item that took too much memory or time,
+        or that its process died of."""
         parcels = _parcels(items, size)
         in_flight: deque[list[Item]] = deque()
 
@@ -56,7 +77,7 @@ class Pool:
 
         while True:
             try:
-                for results in self._children.map(partial(_each, function), sent()):
+                for results in self._children.map(partial(_each, function, MAX_SECONDS), sent()):
                     in_flight.popleft()
                     yield list(results)
             except BrokenProcessPool:
@@ -69,7 +90,7 @@ class Pool:
 
     def _alone(self, function: Callable[[Item], Result], item: Item) -> Result | None:
         try:
-            return next(self._children.map(function, [item]))
+            return next(self._children.map(partial(_each, function, MAX_SECONDS), [[item]]))[0]
         except BrokenProcessPool:
             self._restart(function)
             return None
@@ -79,4 +100,4 @@ class Pool:
         self._children = Children()
         # If a child dies even with nothing to do, the job fails here and no file is blamed.
         nothing: list[Item] = []
-        next(self._children.map(partial(_each, function), [nothing]))
+        next(self._children.map(partial(_each, function, MAX_SECONDS), [nothing]))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from django.apps import apps
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import QuerySet
 from django.utils.module_loading import autodiscover_modules
 
 from readerstudy.accounts.models import Scope
 from readerstudy.audit import chain, triggers
 from readerstudy.audit.models import Event, Record
+from readerstudy.errors import MALFORMED
 
 Check = Callable[[], Iterable[str]]
 _checks: list[Check] = []
@@ -27,12 +29,21 @@ def verify_site(heads: Iterable[str] = ()) -> Iterator[str]:
     autodiscover_modules("integrity")
     for name, _, _ in triggers.missing():
         yield f"The append-only trigger {name} is missing or switched off."
-    yield from _check_chains_and_records()
+    yield from _as_far_as_possible(_check_chains_and_records, "The trail and its records")
     for head in heads:
         if not Event.objects.filter(hash=head).exists():
             yield f"No event has the hash {head}: its chain was truncated or rewritten."
     for app_check in _checks:
-        yield from app_check()
+        app = app_check.__module__.removesuffix(".integrity").rpartition(".")[2]
+        yield from _as_far_as_possible(app_check, f"The rows of {app}")
+
+
+def _as_far_as_possible(function: Check, subject: str) -> Iterator[str]:
+    """One row that cannot even be read must not hide what the other checks find."""
+    try:
+        yield from function()
+    except (*MALFORMED, ObjectDoesNotExist):
+        yield f"{subject} cannot be checked in full: a row is damaged or missing."
 
 
 def _check_chains_and_records() -> Iterator[str]:

@@ -15,7 +15,8 @@ import time
 from collections.abc import Iterator
 from typing import IO, Any
 
-from readerstudy.errors import RefusedError
+from readerstudy.backup.contents import SECRET_KEY
+from readerstudy.errors import MALFORMED, RefusedError
 
 FORMAT = 1
 LABEL, CONTENTS, SUMS = "backup.json", "contents.json", "SHA256SUMS"
@@ -138,6 +139,15 @@ def label_of(file: IO[bytes]) -> dict[str, Any] | None:
     return label if isinstance(label, dict) and "format" in label else None
 
 
+class _Header(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read an extended header of any stated size."""
+        is_extended = self.type == tarfile.XHDTYPE and self.size <= _MAX_LABEL_BYTES
+        if self.size < 0 or not (self.type == tarfile.REGTYPE or is_extended):
+            raise DamagedBackupError(f"{self.name!a} is not a plain file")
+        return super()._proc_member(tar)  # type: ignore[misc]
+
+
 class Reader:
     def __init__(self, file: IO[bytes]) -> None:
         if (label := label_of(file)) is None:
@@ -151,11 +161,13 @@ class Reader:
         length = self._file.seek(0, os.SEEK_END)
         self._file.seek(0)
         try:
-            self._tar = tarfile.TarFile(fileobj=self._file)
+            self._tar = tarfile.TarFile(fileobj=self._file, tarinfo=_Header)
             while member := self._tar.next():
                 self._tar.members.clear()  # type: ignore[attr-defined]
-                if not member.isreg() or member.issparse():
+                if member.issparse():
                     raise DamagedBackupError(f"{member.name!a} is not a plain file")
+                if not 0 <= member.size <= length - member.offset_data:
+                    break
                 if member.name == SUMS:
                     if length < self._tar.offset + 2 * tarfile.BLOCKSIZE:
                         break
@@ -164,9 +176,22 @@ class Reader:
                 if not _NAME.fullmatch(member.name) or member.name in self:
                     raise DamagedBackupError(f"{member.name!a} has no place in it")
                 self._members.note(member.name, member.offset_data, member.size, self._hash(member))
-        except tarfile.TarError:
+        except (tarfile.TarError, ValueError, RecursionError):
             pass
         raise DamagedBackupError("it is cut short, or its list of members is broken")
+
+    def contents(self) -> dict[str, Any]:
+        """What `making` says of the tables and files, once all that a restore uses has its type."""
+        try:
+            contents: dict[str, Any] = json.load(self.open(CONTENTS))
+            migrations = [part for app, name in contents["migrations"] for part in (app, name)]
+            texts = (contents["time"], self.label["software"], *contents["withdrawn"], *migrations)
+            key = self.open(f"keys/{SECRET_KEY}").read().decode()
+            if key and all(text.isprintable() for text in (*texts, *contents["tables"].keys())):
+                return contents
+        except MALFORMED:
+            pass
+        raise DamagedBackupError(f"{LABEL}, {CONTENTS} or the key cannot be read")
 
     def __contains__(self, name: str) -> bool:
         return self._members.place(name) is not None

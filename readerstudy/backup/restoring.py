@@ -1,6 +1,5 @@
 """Restores a backup on a site that has no data."""
 
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -19,7 +18,7 @@ from readerstudy.accounts.actors import Console
 from readerstudy.accounts.models import Invitation, Scope
 from readerstudy.audit import trail, triggers
 from readerstudy.backup import database, rows
-from readerstudy.backup.container import CONTENTS, DamagedBackupError, Reader, scratch_database
+from readerstudy.backup.container import DamagedBackupError, Reader, scratch_database
 from readerstudy.backup.contents import KEYS, SECRET_KEY, kept_models
 from readerstudy.commands import needs_migration, prepare_database
 from readerstudy.errors import RefusedError
@@ -47,7 +46,7 @@ def restore_backup(*, path: Path, by: Console) -> dict[str, Any]:
 def _restore(backup: Reader, by: Console) -> dict[str, Any]:
     _require_no_data()
     fingerprint = backup.check()
-    contents = json.load(backup.open(CONTENTS))
+    contents = backup.contents()
     migrations = [(app, name) for app, name in contents["migrations"]]
     database.require_known(migrations)
     facts = {

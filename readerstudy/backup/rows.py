@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, TypedDict
@@ -12,6 +13,7 @@ from django.db.models.functions import Cast
 from isal import igzip
 
 from readerstudy.backup.container import DamagedBackupError, Reader, Writer
+from readerstudy.errors import MALFORMED
 
 PIECE_BYTES = 1 << 20
 # One row can be large: a draw holds its whole pool.
@@ -70,6 +72,14 @@ def _pieces(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def load(model: type[models.Model], table: Table, backup: Reader) -> None:
+    try:
+        _load(model, table, backup)
+    except (*MALFORMED, gzip.BadGzipFile, zlib.error, EOFError):
+        # The error's own text may quote the row.
+        raise DamagedBackupError(f"a row of {model._meta.label_lower} cannot be read") from None
+
+
+def _load(model: type[models.Model], table: Table, backup: Reader) -> None:
     """Plain SQL, so that no default, signal or `save` can touch a value."""
     fields, quote = _fields(model), connection.ops.quote_name
     if sorted(fields) != sorted(table["columns"]):

@@ -19,7 +19,7 @@ from readerstudy.stats.formats.base import (
     as_list,
 )
 from readerstudy.stats.formats.recognise import read_columns
-from readerstudy.tables import BLANKS, column_key, value_key
+from readerstudy.tables import BLANKS, QuotingError, column_key, value_key
 
 __all__ = ["BIRADS_FORCED", "STANDALONE", "Numbers", "Reads", "Series", "Source", "StatsError"]
 
@@ -29,7 +29,7 @@ MAX_GRID_CELLS = 20_000_000
 Numbers = ArrayLike | Sequence[float | None]
 
 
-class StatsError(ValueError):
+class StatsError(QuotingError, ValueError):
     """The reads contradict themselves, or cannot be analysed as asked. Fit to show to a user."""
 
 

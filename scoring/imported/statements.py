@@ -5,6 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from cases.importing.table import Corners
+from readerstudy.tables import QuotingError
 
 
 class Level(IntEnum):
@@ -51,7 +52,7 @@ class Line(NamedTuple):
     cause: str
 
 
-class ResultsError(Exception):
+class ResultsError(QuotingError):
     """The files cannot be imported as they are. The message may quote them: never log it."""
 
 

@@ -5,6 +5,70 @@
 
 const SIGNATURE = [0x52, 0x53, 0x44, 0x46, 1, 0, 0, 0]; // "RSDF", version 1
 const LONGEST_HEADER = 1 << 25;
+// As in cases/imaging/limits.py.
+const MAX_PIXELS = 64_000_000;
+const MAX_SIDE = 0xffff;
+const CODES = 0x10000;
+
+/** @typedef {(value: any) => boolean} Rule */
+
+/** @type {(low: number, high: number) => Rule} */
+const whole = (low, high) => (value) => Number.isInteger(value) && value >= low && value <= high;
+/** @type {(...options: unknown[]) => Rule} */
+const oneOf =
+  (...options) =>
+  (value) =>
+    options.includes(value);
+/** @type {(rule: Rule) => Rule} */
+const listOf = (rule) => (value) => Array.isArray(value) && value.length > 0 && value.every(rule);
+/** @type {(rules: Record<string, Rule>) => Rule} */
+const having = (rules) => (value) =>
+  Object.keys(value ?? {}).length === Object.keys(rules).length &&
+  Object.entries(rules).every(([key, rule]) => rule(value[key]));
+
+const stored = whole(-CODES / 2, CODES - 1);
+const place = Number.isInteger;
+/** @type {Rule} */
+const label = (value) => typeof value === "string";
+const isWindow = having({
+  centre: Number.isFinite,
+  width: (value) => Number.isFinite(value) && value > 0,
+  function: oneOf("linear", "linear_exact", "sigmoid"),
+  label,
+});
+const isTable = having({
+  first: stored,
+  bits: whole(1, 16),
+  values: listOf(whole(0, CODES - 1)),
+  label,
+});
+const isHeader = having({
+  width: whole(1, MAX_SIDE),
+  height: whole(1, MAX_SIDE),
+  reduction: oneOf(1, 4),
+  offset: oneOf(0, -CODES / 2),
+  background: whole(0, CODES - 1),
+  paletteLength: whole(1, CODES),
+  bandRows: whole(1, MAX_SIDE),
+  breast: having({ x: place, y: place, width: place, height: place }),
+  greyscale: having({
+    slope: Number.isFinite,
+    intercept: Number.isFinite,
+    inverted: oneOf(true, false),
+    padding: (value) => value === null || (listOf(stored)(value) && value.length === 2),
+    vois: listOf((voi) => isWindow(voi) || isTable(voi)),
+  }),
+});
+
+/**
+ * Memory is set aside by the header long before the checksum is known.
+ * @param {any} header
+ */
+function checkHeader(header) {
+  if (!isHeader(header) || header.width * header.height > MAX_PIXELS) {
+    throw new Error("The header is not a display file's.");
+  }
+}
 
 /**
  * Resolves only once gzip's CRC-32 and length, which cover header and pixels, have been checked.
@@ -18,13 +82,16 @@ export async function decodeDisplayFile(file, betweenBands) {
   );
   const headerLength = new DataView((await input.read(4)).buffer).getUint32(0, true);
   if (headerLength > LONGEST_HEADER) throw new Error("The header is too long.");
-  const { paletteLength, bandRows, ...facts } = JSON.parse(
-    new TextDecoder().decode(await input.read(headerLength)),
-  );
-  if (!(bandRows >= 1)) throw new Error("The header gives no band height.");
+  const stated = JSON.parse(new TextDecoder().decode(await input.read(headerLength)));
+  checkHeader(stated);
+  const { paletteLength, bandRows, ...facts } = stated;
   const width = Math.ceil(facts.width / facts.reduction);
   const height = Math.ceil(facts.height / facts.reduction);
   const palette = await input.readWords(paletteLength);
+  const backgroundRank = palette.indexOf(facts.background);
+  if (backgroundRank < 0 || palette.some((code, rank) => code <= palette[rank - 1])) {
+    throw new Error("The palette is out of order, or lacks the background.");
+  }
   const starts = await input.readWords(height);
   const ends = await input.readWords(height);
 
@@ -38,7 +105,6 @@ export async function decodeDisplayFile(file, betweenBands) {
   const codes = new Uint16Array(rows[height]);
   const raster = { header, width, height, starts, ends, rows, codes };
 
-  const backgroundRank = palette.indexOf(header.background);
   const above = new Uint16Array(width).fill(backgroundRank);
   const planes = new Uint8Array(2 * width * Math.min(bandRows, height));
   for (let top = 0; top < height; top += bandRows) {
@@ -70,6 +136,7 @@ function restoreRow(row, low, high, above, left, palette) {
   for (let x = 0, length = row.length; x < length; x++) {
     const zigzag = low[x] | (high[x] << 8);
     left = (((left + above[x]) >> 1) + ((zigzag >> 1) ^ -(zigzag & 1))) & 0xffff;
+    if (left >= palette.length) throw new Error("A pixel is not in the palette.");
     above[x] = left;
     row[x] = palette[left];
   }
@@ -122,7 +189,6 @@ class ByteReader {
 
   /** @param {number} length */
   async readWords(length) {
-    if (!(length <= 0x10000)) throw new Error("A table is too long.");
     return new Uint16Array((await this.read(2 * length)).buffer);
   }
 

@@ -1,3 +1,5 @@
+import gzip
+import json
 from dataclasses import asdict
 
 import numpy as np
@@ -88,3 +90,31 @@ def test_no_truncation_or_flipped_bit_yields_another_image(screen, site):
     # A few bits, such as gzip's time stamp, say nothing about the image.
     assert "wrong" not in outcomes["flipped"]
     assert outcomes["flipped"].count("refused") > 0.9 * len(file)
+
+
+def resealed(file, change, old=b"", new=b""):
+    """With another header or other bytes after it, under a checksum that fits."""
+    content = gzip.decompress(file[8:])
+    end = 4 + int.from_bytes(content[:4], "little")
+    header = json.dumps(json.loads(content[4:end]) | change).encode()
+    rest = content[end:].replace(old, new, 1)
+    return file[:8] + gzip.compress(len(header).to_bytes(4, "little") + header + rest)
+
+
+@pytest.mark.parametrize(
+    ("change", "swap", "said"),
+    [
+        ({}, (), "accepted"),
+        ({"width": 2**31}, (), "The header is not a display file's."),
+        ({"width": 65535, "height": 65535}, (), "The header is not a display file's."),
+        ({"reduction": 0.001}, (), "The header is not a display file's."),
+        ({"greyscale": {"vois": []}}, (), "The header is not a display file's."),
+        ({"background": 6}, (), "The palette is out of order, or lacks the background."),
+        ({}, (b"\x09\0", b"\x04\0"), "The palette is out of order, or lacks the background."),
+        ({}, (b"\x02\0\x02\0", b"\x02\0\x08\0"), "A pixel is not in the palette."),
+    ],
+)
+def test_a_file_that_contradicts_itself_is_refused(screen, site, change, swap, said):
+    file = encode(np.array([[5, 9, 5]], "u2"), plain_greyscale(), Box(0, 0, 3, 1))
+    script = "return decode(await download(url)).then(() => 'accepted', (error) => error.message)"
+    assert screen.run(script, url=site.put(resealed(file, change, *swap))) == said

@@ -5,7 +5,9 @@ versions of reportlab and of the font wrote it.
 """
 
 import io
+import logging
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
@@ -13,11 +15,15 @@ from typing import Any
 from analysis.archive.casebook.book import compose
 from analysis.faces import BOLD, REGULAR, Face, Glyph
 from analysis.sealed import SealedStudy
+from readerstudy.errors import MALFORMED
 
 # What reportlab puts before a page's own operators. None of it draws anything.
 _PREAMBLE = re.compile(r"\s*(1 0 0 1 0 0 cm\s+)?(BT /\w+ [\d.]+ Tf [\d.]+ TL ET\s+)?")
 _MAPPING = re.compile(rb"^<(\w\w)> <(\w{4})>$", re.MULTILINE)
 _SHOWN = re.compile(r"\((.*)\) Tj")
+
+# It would print a line for each object of a damaged file.
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
 def check_casebook(study: SealedStudy, name: str, data: bytes) -> Iterator[str]:
@@ -34,7 +40,7 @@ def check_casebook(study: SealedStudy, name: str, data: bytes) -> Iterator[str]:
             if problem := _difference(page, expected, fonts):
                 yield f"{name}, page {number}: {problem}."
                 return
-    except (PyPdfError, NotImplementedError, ValueError, LookupError, TypeError, AttributeError):
+    except (PyPdfError, AssertionError, zlib.error, *MALFORMED):
         yield f"{name} cannot be checked: it, or a record that it shows, is damaged."
         return
     if len(pages) != len(due):

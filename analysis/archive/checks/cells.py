@@ -6,12 +6,9 @@ Not its bytes, which depend on the library that wrote it.
 import io
 import re
 import zipfile
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
-
-import python_calamine as calamine
 
 from analysis.archive import reading
 from analysis.archive.checks import Check, mismatch
@@ -19,8 +16,10 @@ from analysis.archive.checks.comparing import SEALED
 from analysis.archive.reading import Archive
 from analysis.archive.workbook import WORKBOOK, Row, shown, worksheets
 from analysis.sealed import SealedStudy
+from readerstudy import zips
+from readerstudy.workbooks import Workbook, WorkbookError, open_workbook
 
-_UNREADABLE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_UNREADABLE = f"{WORKBOOK} was altered: it can no longer be read as a workbook."
 # A formula can show another value than the one stored with it. And the parser holds a sheet's
 # whole rectangle, so one far-off cell could exhaust memory: our columns end before Z.
 _FOREIGN = {
@@ -30,40 +29,44 @@ _FOREIGN = {
 
 
 def workbook(archive: Archive, study: SealedStudy) -> Check:
-    cells = 0
     if WORKBOOK not in archive.hashes:
         return "no workbook"
     data = archive.read(WORKBOOK)
     try:
-        if problem := next(_foreign(data), None):
-            yield problem
+        problem = next(_foreign(data), None)
+    except zips.DAMAGE:
+        problem = _UNREADABLE
+    try:
+        if not problem:
+            with open_workbook(data) as book:
+                return (yield from _sheets(book, study))
+    except WorkbookError:
+        problem = _UNREADABLE
+    yield problem
+    return "no workbook"
+
+
+def _sheets(book: Workbook, study: SealedStudy) -> Check:
+    cells, left = 0, list(book.sheet_names)
+    for name, header, rows in worksheets(study):
+        if name not in left:
+            yield f"{WORKBOOK}: the sheet {name} is missing."
             return "no workbook"
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        left = list(book.sheet_names)
-        for name, header, rows in worksheets(study):
-            if name not in left:
-                yield f"{WORKBOOK}: the sheet {name} is missing."
-                return "no workbook"
-            left.remove(name)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            cells += sheet.height * sheet.width
-            found = _differences(header, sheet.iter_rows(), chain([header], rows))
-            # The first of each sheet, though all its rows must be used up before the next.
-            if first := next(found, None):
-                yield f"{WORKBOOK}, sheet {name}, {first}"
-                deque(rows, 0)
-        yield from (f"{WORKBOOK}: the sheet {name} was added." for name in left)
-    except _UNREADABLE:
-        yield f"{WORKBOOK} was altered: it can no longer be read as a workbook."
+        left.remove(name)
+        sheet = [row or [""] * len(header) for row in book.rows(name)]
+        cells += sum(map(len, sheet))
+        # The first of each sheet, though all its rows must be used up before the next.
+        if first := next(_differences(header, sheet, chain([header], rows)), None):
+            yield f"{WORKBOOK}, sheet {name}, {first}"
+            deque(rows, 0)
+    yield from (f"{WORKBOOK}: the sheet {name} was added." for name in left)
     return f"the {cells:,} cells of {WORKBOOK} against the records"
 
 
 def _foreign(data: bytes) -> Iterator[str]:
     with zipfile.ZipFile(io.BytesIO(data)) as parts:
         members = parts.infolist()
-        plain = all(
-            one.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for one in members
-        )
+        plain = all(one.compress_type in zips.BOUNDED_METHODS for one in members)
         if not plain or sum(one.file_size for one in members) > reading.MAX_BYTES:
             yield f"{WORKBOOK} was altered: it is packed in another way, or past the size limit."
         for member in members:

@@ -39,9 +39,12 @@ def results(study: SealedStudy) -> Check:
 
 
 def files(archive: Archive, study: SealedStudy) -> Check:
-    for name, value in contents.description(study).items():
-        if (stated := archive.manifest.get(name)) != value:
-            yield f"{MANIFEST} gives {name} as {stated}, but the trail gives {value}."
+    described = contents.description(study)
+    for name, value in described.items():
+        if (stated := archive.manifest.get(name)) != value or type(stated) is not type(value):
+            yield f"{MANIFEST} gives {name} as {stated!s:.200}, but the trail gives {value}."
+    for name in sorted(archive.manifest.keys() - {"format", "software", "files", *described}):
+        yield f"{MANIFEST} was altered: {name!r:.200} is no part of it."
     analysis = _analysis(study)
     readme = writing.readme(study, analysis["results"], archive.manifest["software"])
     derived = set()

@@ -8,14 +8,11 @@ from analysis.archive.checks import Check
 from analysis.archive.contents import RECORDS, TRAIL
 from analysis.archive.reading import Archive
 from analysis.sealed import SealedStudy
+from readerstudy import errors
 from readerstudy.audit import chain
-from readerstudy.errors import RefusedError
+from readerstudy.audit.canonical import respelled
 
-# What reading a value of the wrong shape raises.
-MALFORMED = (
-    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
-    *(RecursionError, RefusedError),
-)
+MALFORMED = (*errors.MALFORMED, errors.RefusedError)
 
 
 def manifest(archive: Archive) -> Check:
@@ -40,6 +37,9 @@ def load(archive: Archive, study: SealedStudy) -> Check:
             if event.keys() != {"hash", *chain.FORMATS[event["format"]]}:
                 raise ValueError
             awaited |= study.add_event(event)
+            # Such as with a key given twice, which programs read differently.
+            if respelled(event).encode() != line:
+                yield f"{TRAIL}, line {number} was altered: it is not spelled as it was hashed."
         except MALFORMED:
             yield f"{TRAIL}, line {number} was altered or inserted: it is not an event."
     for problem in chain.check_chain(study.events):
