@@ -407,10 +407,19 @@ def _spell(cell: object) -> str:
     return str(cell)
 
 
+def _filled(name: str, rows: Iterable[Sequence[str]]) -> Iterator[tuple[int, Sequence[str]]]:
+    for number, row in enumerate(rows, 1):
+        # A workbook can hold one, and PostgreSQL cannot.
+        if "\0" in (text := "".join(row)):
+            raise TableError(f"{name}, row {number}: a cell holds a null character. Type it again.")
+        if text.strip():
+            yield number, row
+
+
 def _tabulate(
     name: str, rows: Iterator[Sequence[str]], known: Sequence[str], any_header: bool
 ) -> Table:
-    filled = ((number, row) for number, row in enumerate(rows, 1) if "".join(row).strip())
+    filled = _filled(name, rows)
     top = list(islice(filled, HEADER_SEARCH_ROWS))
     if not top:
         raise TableError(f"{name} is empty.")

@@ -49,3 +49,8 @@ def test_a_message_keeps_its_way_out_in_sight_however_long_the_cell():
     with pytest.raises(TableError, match=r"^t, row 3, column case: case 'x+…x+' has no truth. Add"):
         Reads.from_file(f"BEGIN DATA:\n{table.split(maxsplit=1)[1]}".encode(), name="t")
     assert len(str(StatsError("x" * 9000))) < 1000
+
+
+def test_a_null_character_in_a_cell_is_refused_with_its_row():
+    with pytest.raises(TableError, match="row 2: a cell holds a null character"):
+        read_table(workbook(A={"A1": ["patient"], "A2": ["P\0"]}))
