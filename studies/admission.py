@@ -3,7 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from readerstudy.accounts.models import User
+from readerstudy.repeated import Repeated
 from studies.models import Enrolment, Profile, Release, Signature, Study
 
 
@@ -20,8 +23,13 @@ def profile_of(study: Study, reader: User) -> Profile | None:
 
 def profiles_of(study: Study, readers: Collection[int]) -> dict[int, Profile]:
     """The latest of each account that has one."""
-    profiles = study.profiles.filter(reader__in=readers).select_related("site").order_by("pk")
+    profiles = _profiles.build(study.pk, tuple(readers)).select_related("site")
     return {profile.reader_id: profile for profile in profiles}
+
+
+@Repeated
+def _profiles(study: int, readers: tuple[int, ...]) -> QuerySet[Profile]:
+    return Profile.objects.filter(study=study, reader__in=readers).order_by("pk")
 
 
 def lacking(profile: Profile, rules: Mapping[str, Any]) -> list[str]:
@@ -43,8 +51,11 @@ def gate(enrolment: Enrolment) -> Gate | None:
 
 def gates(study: Study, readers: Collection[int]) -> dict[int, Gate]:
     """By account, for those of an opened study's readers who meet one."""
-    protocol, profiles, found = study.protocol, profiles_of(study, readers), {}
-    agreed = set(protocol.agreements.values_list("signer", flat=True))
+    if not (accounts := tuple(readers)):
+        return {}
+    protocol, found = study.protocol, {}
+    profiles = {one.reader_id: one for one in _profiles.models(study.pk, accounts)}
+    agreed = {signer for (signer,) in _signers.rows(protocol.pk, accounts)}
     has_ai = _has_its_ai(study)
     for pk in readers:
         if pk in profiles and (lacks := lacking(profiles[pk], protocol.content)):
@@ -57,6 +68,11 @@ def gates(study: Study, readers: Collection[int]) -> dict[int, Gate]:
     return found
 
 
+@Repeated
+def _signers(protocol: int, readers: tuple[int, ...]) -> QuerySet[Signature, Any]:
+    return Signature.objects.filter(protocol=protocol, signer__in=readers).values_list("signer")
+
+
 def was_admitted(enrolment: Enrolment) -> bool:
     """Whether the gate has been open. One that closes again spares the case on the screen."""
     versions = enrolment.study.protocols.values("pk")
@@ -65,4 +81,9 @@ def was_admitted(enrolment: Enrolment) -> bool:
 
 
 def _has_its_ai(study: Study) -> bool:
-    return not study.is_aided or Release.objects.filter(study=study).exists()
+    return not study.is_aided or bool(_release.rows(study.pk))
+
+
+@Repeated
+def _release(study: int) -> QuerySet[Release, Any]:
+    return Release.objects.filter(study=study).values_list("pk")

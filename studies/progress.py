@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, Func, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from readerstudy.accounts.models import Grant, Role
+from readerstudy.repeated import Repeated
 from studies.models import (
     Assignment,
     CaseExclusion,
@@ -73,10 +74,56 @@ def reader_signatures(enrolment: Enrolment) -> QuerySet[Signature]:
     return Signature.objects.filter(sitting__enrolment=enrolment).order_by("pk")
 
 
+class Signed(NamedTuple):
+    """The ids of the last sitting and revision that a reader has signed, or 0."""
+
+    sitting: int = 0
+    revision: int = 0
+
+
+def last_signed(enrolment: int) -> Signed:
+    return Signed(*next(iter(_last_signed.rows(enrolment)), ()))
+
+
+@Repeated
+def _last_signed(enrolment: int) -> QuerySet[Signature, Any]:
+    own = Signature.objects.filter(sitting__enrolment=enrolment)
+    return own.order_by("-pk").values_list("sitting", "last_revision")[:1]
+
+
 def unsigned(enrolment: Enrolment) -> QuerySet[Revision]:
     """The revisions that the reader's next signature will cover, oldest first."""
-    last = reader_signatures(enrolment).aggregate(last=Max("last_revision"))["last"]
-    return Revision.objects.filter(sitting__enrolment=enrolment, pk__gt=last or 0).order_by("pk")
+    return _revisions_after(enrolment.pk, last_signed(enrolment.pk).revision).order_by("pk")
+
+
+def _revisions_after(enrolment: int, revision: int) -> QuerySet[Revision]:
+    return Revision.objects.filter(sitting__enrolment=enrolment, pk__gt=revision)
+
+
+class Tally(NamedTuple):
+    """Of one reader's reads, training included."""
+
+    done: int
+    owed: int
+    unsigned: int
+
+
+def tally(enrolment: Enrolment) -> Tally:
+    study, signed = enrolment.study, last_signed(enrolment.pk).revision
+    return Tally(*_tally.rows(enrolment.pk, study.pk, study.design, signed)[0])
+
+
+@Repeated
+def _tally(enrolment: int, study: int, design: str, signed: int) -> QuerySet[Enrolment, Any]:
+    def count(rows: QuerySet[Any], column: str) -> Subquery:
+        return Subquery(rows.values_list(Func(column, template="COUNT(DISTINCT %(expressions)s)")))
+
+    own = Assignment.objects.filter(enrolment=enrolment)
+    return Enrolment.objects.filter(pk=enrolment).values_list(
+        count(_revisions_after(enrolment, 0), "read"),
+        count(owed(Study(pk=study, design=design), own), "position"),
+        count(_revisions_after(enrolment, signed), "read"),
+    )
 
 
 def unsigned_in(study: Study) -> QuerySet[Revision]:

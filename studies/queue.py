@@ -2,12 +2,15 @@
 
 from datetime import datetime
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from readerstudy.audit.models import Event
+from readerstudy.repeated import Repeated
 from studies import admission, washout
-from studies.models import Assignment, Enrolment, Flag
+from studies.models import Assignment, Enrolment, Flag, Study
 from studies.progress import excluded, owed, parking_flags
 from studies.scheduling import CROSSOVER, SEQUENTIAL
 
@@ -15,54 +18,113 @@ from studies.scheduling import CROSSOVER, SEQUENTIAL
 AHEAD = 3
 
 
+class Offer(NamedTuple):
+    """Of an assignment."""
+
+    pk: int
+    position: int
+    case_id: int
+
+
+class _Holds(NamedTuple):
+    """All that decides which of a reader's unanswered cases wait, and in which order."""
+
+    enrolment: int
+    study: int
+    design: str
+    # While training is unfinished, its last position.
+    training: int = 0
+    # In a crossover whose second round is open, the first assignments still washing out.
+    washing: tuple[int, ...] | None = None
+    # Once the reader has flagged a case, the assignments that are parked.
+    parked: tuple[int, ...] | None = None
+
+
 def waiting(enrolment: Enrolment) -> QuerySet[Assignment]:
     """The cases that nothing holds back, in order. The first is due."""
-    study = enrolment.study
     if not admission.was_admitted(enrolment):
         return Assignment.objects.none()
-    own = enrolment.assignments.order_by("position")
-    # Cheaper than `owed`, and with the parked cases left out below it comes to the same.
-    left = own.filter(read=None).exclude(case__in=excluded(study.pk))
-    if enrolment.training and owed(study, own.filter(position__lte=enrolment.training)).exists():
-        left = left.filter(position__lte=enrolment.training)
-    elif study.design == SEQUENTIAL:
-        left = left.filter(Q(follows=None) | Q(follows__read__isnull=False))
+    return _unheld(enrolment.assignments.all(), _holds(enrolment))
+
+
+def _holds(enrolment: Enrolment) -> _Holds:
+    study = enrolment.study
+    holds = _Holds(enrolment.pk, study.pk, study.design)
+    training = holds._replace(training=enrolment.training)
+    if enrolment.training and _owed_training.rows(training):
+        holds = training
     elif study.design == CROSSOVER:
         dates, now = washout.washout_of(enrolment), timezone.now()
         if dates.is_open(now):
-            # A replacement's first read goes first, so that its washout starts early.
-            left = left.exclude(follows__in=dates.held(now)).order_by("round_id", "position")
-        else:
-            left = left.filter(follows=None)
-    if not Flag.objects.filter(sitting__enrolment=enrolment).exists():
+            holds = holds._replace(washing=tuple(dates.held(now)))
+    if _any_flag.rows(enrolment.pk):
+        parked = parking_flags(study.pk).filter(sitting__enrolment=enrolment).order_by("pk")
+        holds = holds._replace(parked=tuple(parked.values_list("assignment", flat=True)))
+    return holds
+
+
+@Repeated
+def _owed_training(holds: _Holds) -> QuerySet[Assignment, Any]:
+    lessons = Assignment.objects.filter(enrolment=holds.enrolment, position__lte=holds.training)
+    return owed(Study(pk=holds.study, design=holds.design), lessons).values_list("pk")[:1]
+
+
+@Repeated
+def _any_flag(enrolment: int) -> QuerySet[Flag, Any]:
+    return Flag.objects.filter(sitting__enrolment=enrolment).values_list("pk")[:1]
+
+
+def _unheld(own: QuerySet[Assignment], holds: _Holds) -> QuerySet[Assignment]:
+    # Cheaper than `owed`, and with the parked cases left out below it comes to the same.
+    left = own.filter(read=None).exclude(case__in=excluded(holds.study)).order_by("position")
+    if holds.training:
+        left = left.filter(position__lte=holds.training)
+    elif holds.design == SEQUENTIAL:
+        left = left.filter(Q(follows=None) | Q(follows__read__isnull=False))
+    elif holds.washing is not None:
+        # A replacement's first read goes first, so that its washout starts early.
+        left = left.exclude(follows__in=holds.washing).order_by("round_id", "position")
+    elif holds.design == CROSSOVER:
+        left = left.filter(follows=None)
+    if holds.parked is None:
         return left
-    if study.design == SEQUENTIAL:
+    if holds.design == SEQUENTIAL:
         # A case that comes back must not get between another's two steps.
         left = left.order_by(F("follows").asc(nulls_last=True), "position")
-    parked = parking_flags(study.pk).filter(sitting__enrolment=enrolment)
-    return left.exclude(pk__in=list(parked.values_list("assignment", flat=True)))
+    return left.exclude(pk__in=holds.parked)
 
 
-def upcoming(enrolment: Enrolment) -> QuerySet[Assignment]:
+def upcoming(enrolment: Enrolment) -> tuple[Offer, ...]:
     """The due case, and those that may be prefetched."""
     if admission.gate(enrolment):
-        return Assignment.objects.none()
-    return waiting(enrolment)[: 1 + AHEAD]
+        return ()
+    return tuple(Offer(*row) for row in _front.rows(_holds(enrolment)))
 
 
-def offered(enrolment: Enrolment) -> tuple[int, ...]:
-    """The ids of `upcoming`, worked out once for a submit's answer, its images and the next submit.
+@Repeated
+def _front(holds: _Holds) -> QuerySet[Assignment, Any]:
+    own = Assignment.objects.filter(enrolment=holds.enrolment)
+    return _unheld(own, holds).values_list(*Offer._fields)[: 1 + AHEAD]
+
+
+def offered(enrolment: Enrolment) -> tuple[Offer, ...]:
+    """`upcoming`, worked out once for a submit's answer, its images and the next submit.
 
     Whatever takes a case away is an event. The end of a washout is none, so this may lack a case.
     """
-    others = Q(action="read submitted") & ~Q(subject__startswith=f"{enrolment.code} ")
-    events = enrolment.study.scope.events.exclude(others).order_by("-number")
-    return _offered(enrolment, events.values_list("hash", flat=True).first())
+    return _offered(enrolment, _last_event.value(enrolment.study.scope_id, enrolment.code))
+
+
+@Repeated
+def _last_event(scope: int, reader_code: str) -> QuerySet[Event, Any]:
+    others = Q(action="read submitted") & ~Q(subject__startswith=f"{reader_code} ")
+    events = Event.objects.filter(scope=scope).exclude(others).order_by("-number")
+    return events.values_list("hash")[:1]
 
 
 @lru_cache(maxsize=1024)
-def _offered(enrolment: Enrolment, last_event: str | None) -> tuple[int, ...]:
-    return tuple(upcoming(enrolment).values_list("pk", flat=True))
+def _offered(enrolment: Enrolment, last_event: str | None) -> tuple[Offer, ...]:
+    return upcoming(enrolment)
 
 
 def on_screen(enrolment: Enrolment, waiting: QuerySet[Assignment]) -> QuerySet[Assignment]:

@@ -1,15 +1,18 @@
 """What a reader can reach. All else is a 404, as if it did not exist."""
 
 from collections.abc import Iterator
+from copy import copy
+from functools import lru_cache
 
 from django.db.models import QuerySet
 
-from readerstudy.accounts.models import Role, User
+from readerstudy.accounts.models import Role, Scope, User
 from readerstudy.accounts.permissions import Permission, require
 from readerstudy.errors import NotAllowedError
+from readerstudy.repeated import Repeated
 from studies import queue
-from studies.models import Assignment, Enrolment, Query, Study
-from studies.models.study import WrongStateError
+from studies.models import Assignment, Enrolment, Protocol, Query, Sitting, Study
+from studies.models.study import WrongStateError, study_by_id
 
 
 def own_enrolments(reader: User) -> QuerySet[Enrolment]:
@@ -18,19 +21,44 @@ def own_enrolments(reader: User) -> QuerySet[Enrolment]:
 
 
 def enrolment_for(reader: User, token: str) -> Enrolment:
-    enrolment = reader.enrolments.select_related("study__scope").filter(token=token).first()
+    enrolment, scope = map(copy, _unchanging(reader.pk, token))
+    require(reader, Permission.READ, scope)
+    (study,) = study_by_id.models(enrolment.study_id)
+    enrolment.reader, enrolment.study, study.scope = reader, study, scope
+    return enrolment
+
+
+@lru_cache(maxsize=1024)
+def _unchanging(reader: int, token: str) -> tuple[Enrolment, Scope]:
+    enrolment = Enrolment.objects.filter(reader=reader, token=token).first()
     if enrolment is None:
         raise NotAllowedError
-    require(reader, Permission.READ, enrolment.study.scope)
-    return enrolment
+    return enrolment, Scope.objects.get(study=enrolment.study_id)
+
+
+def sitting_of(enrolment: Enrolment, number: int) -> Sitting:
+    for sitting in _sitting.models(enrolment.pk, number):
+        sitting.enrolment, sitting.protocol = enrolment, _protocol.models(sitting.protocol_id)[0]
+        return sitting
+    raise NotAllowedError
+
+
+@Repeated
+def _sitting(enrolment: int, number: int) -> QuerySet[Sitting]:
+    return Sitting.objects.filter(enrolment=enrolment, number=number)
+
+
+@Repeated
+def _protocol(pk: int) -> QuerySet[Protocol]:
+    return Protocol.objects.filter(pk=pk)
 
 
 def is_locked(enrolment: Enrolment) -> bool:
     return enrolment.study.state == Study.State.LOCKED
 
 
-def upcoming(enrolment: Enrolment) -> QuerySet[Assignment]:
-    return Assignment.objects.none() if is_locked(enrolment) else queue.upcoming(enrolment)
+def upcoming(enrolment: Enrolment) -> tuple[queue.Offer, ...]:
+    return () if is_locked(enrolment) else queue.upcoming(enrolment)
 
 
 def own_queries(enrolment: Enrolment) -> QuerySet[Query]:
@@ -38,12 +66,29 @@ def own_queries(enrolment: Enrolment) -> QuerySet[Query]:
     return own.select_related("read__assignment").order_by("pk")
 
 
-def reachable(enrolment: Enrolment) -> Iterator[QuerySet[Assignment]]:
-    """The cases whose images may be fetched. Those that are asked for most come first."""
+def reach(enrolment: Enrolment, position: int) -> queue.Offer:
+    for offer in reachable(enrolment, position, position):
+        if offer.position == position:
+            return offer
+    raise NotAllowedError
+
+
+def reachable(enrolment: Enrolment, first: int, last: int) -> Iterator[queue.Offer]:
+    """The cases whose images may be fetched: all between two positions, and perhaps others.
+
+    Those that are asked for most come first.
+    """
+
+    def among(assignments: QuerySet[Assignment]) -> Iterator[queue.Offer]:
+        rows = assignments.filter(position__gte=first, position__lte=last).values_list(
+            *queue.Offer._fields
+        )
+        return map(queue.Offer._make, rows)
+
     if is_locked(enrolment):
         raise WrongStateError("The study is locked, so its cases are closed.")
-    yield Assignment.objects.filter(pk__in=queue.offered(enrolment))
-    yield queue.reviewable(enrolment)
+    yield from queue.offered(enrolment)
+    yield from among(queue.reviewable(enrolment))
     # The end of a washout lets cases in without an event.
-    yield enrolment.assignments.filter(pk__in=upcoming(enrolment).values("pk"))
-    yield queue.on_screen(enrolment, queue.waiting(enrolment))
+    yield from queue.upcoming(enrolment)
+    yield from among(queue.on_screen(enrolment, queue.waiting(enrolment)))

@@ -15,7 +15,7 @@ from readerstudy.accounts.models import User
 from readerstudy.api.authentication import SignedIn
 from readerstudy.errors import NotAllowedError
 from studies.actions import follow_up, reading
-from studies.models import Enrolment, Sitting
+from studies.models import Enrolment
 from viewer import access, blind, serializers
 
 
@@ -38,12 +38,6 @@ class ReaderView(APIView):
     @cached_property
     def enrolment(self) -> Enrolment:
         return access.enrolment_for(self.reader, self.kwargs["token"])
-
-    def sitting(self, number: int) -> Sitting:
-        found = self.enrolment.sittings.filter(number=number).first()
-        if found is None:
-            raise NotAllowedError
-        return found
 
 
 class QueueView(ReaderView):
@@ -83,7 +77,7 @@ class FlagView(ReaderView):
         sent = serializers.FlagSerializer(data=request.data)
         sent.is_valid(raise_exception=True)
         follow_up.flag_case(
-            sitting=self.sitting(sent.validated_data["sitting"]),
+            sitting=access.sitting_of(enrolment, sent.validated_data["sitting"]),
             position=position,
             reason=sent.validated_data["reason"],
             by=self.reader,
@@ -98,7 +92,7 @@ class AnswerView(ReaderView):
         sent = kind(data=self.request.data, context={"hashes": hashes})
         sent.is_valid(raise_exception=True)
         values = sent.validated_data
-        sitting = self.sitting(values["sitting"])
+        sitting = access.sitting_of(self.enrolment, values["sitting"])
         amending = {name: values[name] for name in ("replaces", "reason") if name in values}
         return {"sitting": sitting, "position": position, "submission": sent.submission, **amending}
 

@@ -19,7 +19,7 @@ from viewer.serializers import MAX_REASON
 
 def room(request: Request, token: str) -> HttpResponse:
     enrolment = access.enrolment_for(request.user, token)
-    study, cases = blind.study(enrolment), blind.queue(enrolment)["cases"]
+    study, cases = blind.study(enrolment), blind.upcoming(enrolment)
     if cases:
         return _room(request, enrolment, study, cases, amending=False)
     if study["unsigned"] and not study["locked"]:

@@ -59,7 +59,6 @@ def reads(request: Request, token: str) -> HttpResponse:
 def reopen(request: Request, token: str, position: int) -> HttpResponse:
     enrolment = access.enrolment_for(request.user, token)
     shown = blind.reopening(enrolment, position)
-    reading.require_admitted(enrolment)
     form = forms.Form(posted(request))
     if form.is_valid():
         with explained(form):

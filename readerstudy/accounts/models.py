@@ -1,16 +1,18 @@
 """People, and the roles that they hold on the site, a collection or a study."""
 
 import uuid
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.hashers import check_password
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import connection, models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.text import slugify
+
+from readerstudy.repeated import Repeated
 
 
 class UserManager(BaseUserManager["User"]):
@@ -110,7 +112,13 @@ class Scope(models.Model):
 
     def hold(self) -> None:
         """Make others who change this scope wait until this transaction ends."""
-        Scope.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+        assert connection.in_atomic_block
+        _lock.rows(self.pk)
+
+
+@Repeated
+def _lock(scope: int) -> models.QuerySet[Scope, Any]:
+    return Scope.objects.select_for_update(no_key=True).filter(pk=scope).values_list("pk")
 
 
 def slug_of(name: str) -> str:

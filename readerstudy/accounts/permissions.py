@@ -1,12 +1,14 @@
 """Who may do what. This is the only place that says so."""
 
 from enum import Enum, auto
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from readerstudy.accounts.actors import Actor, Console
 from readerstudy.accounts.models import Grant, Role, Scope
 from readerstudy.errors import NotAllowedError
+from readerstudy.repeated import Repeated
 
 
 class Permission(Enum):
@@ -55,13 +57,17 @@ def held_roles(by: Actor, scope: Scope) -> dict[str, set[Permission]]:
     """The actor's roles that count in this scope, the most particular first."""
     if isinstance(by, Console):
         return {by.role: set(Permission) - {P.READ}}
-    grants = (
+    held = set(_grants.rows(by.pk, scope.pk))
+    return {str(role): ROLES[kind, role] for kind, role in reversed(ROLES) if (kind, role) in held}
+
+
+@Repeated
+def _grants(user: int, scope: int) -> QuerySet[Grant, Any]:
+    return (
         Grant.objects.current()
-        .filter(Q(scope=scope) | Q(role=Role.ADMINISTRATOR), user=by, user__is_active=True)
+        .filter(Q(scope=scope) | Q(role=Role.ADMINISTRATOR), user=user, user__is_active=True)
         .values_list("scope__kind", "role")
     )
-    held = set(grants)
-    return {str(role): ROLES[kind, role] for kind, role in reversed(ROLES) if (kind, role) in held}
 
 
 def permissions_of(by: Actor, scope: Scope) -> set[Permission]:

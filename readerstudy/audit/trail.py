@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from readerstudy.accounts.actors import Actor
@@ -12,6 +13,7 @@ from readerstudy.accounts.permissions import held_roles
 from readerstudy.audit import chain
 from readerstudy.audit.canonical import canonical
 from readerstudy.audit.models import Event, Record
+from readerstudy.repeated import Repeated
 from readerstudy.version import VERSION
 
 
@@ -64,5 +66,10 @@ def event_of(scope: Scope, action: str, made: Record) -> Event:
 
 def head(scope: Scope) -> tuple[int, str]:
     """The number and hash of the chain's last event."""
-    last = scope.events.order_by("-number").values_list("number", "hash").first()
-    return last or (0, chain.START)
+    number, last = next(iter(_last.rows(scope.pk)), (0, chain.START))
+    return number, last
+
+
+@Repeated
+def _last(scope: int) -> QuerySet[Event, Any]:
+    return Event.objects.filter(scope=scope).order_by("-number").values_list("number", "hash")[:1]

@@ -23,7 +23,8 @@ from studies.models import (
     Sitting,
     Study,
 )
-from studies.progress import reader_signatures
+from studies.models.sample import case_by_id
+from studies.progress import last_signed
 
 MAX_SECONDS = 24 * 3600
 
@@ -103,7 +104,8 @@ def submit_read(*, sitting: Sitting, position: int, submission: Submission, by: 
     """Answer the first case in the queue. The same submit again returns the stored one."""
     assignment = own_assignment(sitting, position, by)
     submission = _checked(submission, assignment, sitting)
-    if first := Revision.objects.filter(read__assignment=assignment, number=1).first():
+    if hasattr(assignment, "read"):
+        first = assignment.read.revisions.get(number=1)
         if _same(first, submission):
             return first
         raise AlreadyAnsweredError(
@@ -163,14 +165,15 @@ def findings(revision: Revision) -> list[Finding]:
 
 def own_assignment(sitting: Sitting, position: int, by: User) -> Assignment:
     hold_for_reader(sitting.enrolment, by)
-    found = sitting.enrolment.assignments.select_related("case").filter(position=position).first()
-    if found is None:
-        raise NotAllowedError
-    return found
+    own = sitting.enrolment.assignments.select_related("read")
+    for found in own.filter(position=position):
+        found.case = case_by_id(found.case_id)
+        return found
+    raise NotAllowedError
 
 
 def require_due(assignment: Assignment) -> None:
-    if queue.offered(assignment.enrolment)[:1] == (assignment.pk,):
+    if [offer.pk for offer in queue.offered(assignment.enrolment)[:1]] == [assignment.pk]:
         return
     waiting = queue.waiting(assignment.enrolment)
     due = waiting.first()
@@ -188,7 +191,7 @@ def _continued(sitting: Sitting, by: User) -> Sitting:
     That keeps this one's version of the protocol, whose form is still on the screen.
     """
     enrolment = sitting.enrolment
-    closed = reader_signatures(enrolment).values_list("sitting", flat=True).last() or 0
+    closed = last_signed(enrolment.pk).sitting
     if sitting.pk > closed:
         return sitting
     alike = enrolment.sittings.filter(display=sitting.display, protocol=sitting.protocol_id)

@@ -6,6 +6,7 @@ from django.db import models
 
 from cases.models import Case, Exam
 from readerstudy.audit.models import Record
+from readerstudy.repeated import Repeated
 from studies.models.study import Study
 
 
@@ -96,6 +97,15 @@ class StudyCase(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "code", name="one_case_per_code")]
+
+
+def case_by_id(pk: int) -> StudyCase:
+    return _case_by_id.models(pk)[0]
+
+
+@Repeated
+def _case_by_id(pk: int) -> models.QuerySet[StudyCase]:
+    return StudyCase.objects.filter(pk=pk)
 
 
 class Truth(Record):

@@ -11,6 +11,7 @@ from cases.presentation import MAX_PRIORS
 from readerstudy.accounts.models import Scope
 from readerstudy.audit.models import Record
 from readerstudy.errors import RefusedError
+from readerstudy.repeated import Repeated
 from scoring.models import OperatingPoint, ScoringRun
 from studies import scheduling
 from studies.plan import Plan
@@ -89,7 +90,10 @@ class Study(models.Model):
 
     @property
     def protocol(self) -> "Protocol":
-        return self.protocols.latest("version")
+        for latest in _latest_protocol.models(self.pk):
+            latest.study = self
+            return latest
+        raise Protocol.DoesNotExist
 
     @property
     def sample(self) -> "Sample | None":
@@ -119,7 +123,9 @@ class Study(models.Model):
     def hold(self, *states: str) -> None:
         """Wait for other changes to the study, then refuse unless it is in one of `states`."""
         self.scope.hold()
-        self.refresh_from_db(fields=["state", "unblinded", "point", *self.DRAFT_FIELDS])
+        (now,) = study_by_id.models(self.pk)
+        for name in ("state", "unblinded", "point_id", *self.DRAFT_FIELDS):
+            setattr(self, name, getattr(now, name))
         if self.state not in states:
             raise WrongStateError(
                 {
@@ -128,6 +134,11 @@ class Study(models.Model):
                     "locked": "The study is locked, so nothing in it can change.",
                 }[self.state]
             )
+
+
+@Repeated
+def study_by_id(pk: int) -> models.QuerySet[Study]:
+    return Study.objects.filter(pk=pk)
 
 
 class Protocol(Record):
@@ -142,6 +153,11 @@ class Protocol(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "version", name="one_protocol_version")]
+
+
+@Repeated
+def _latest_protocol(study: int) -> models.QuerySet[Protocol]:
+    return Protocol.objects.filter(study=study).order_by("-version")[:1]
 
 
 class Arm(Record):

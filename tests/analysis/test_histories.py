@@ -106,7 +106,8 @@ class History:
         return reading.Submission(Answers(*answers, self.chance.randint(0, 100)), 9, marks)
 
     def show_next(self, enrolment, sitting):
-        if due := access.upcoming(enrolment).first():
+        for offer in access.upcoming(enrolment)[:1]:
+            due = enrolment.assignments.get(pk=offer.pk)
             self.tabs[enrolment.pk] = sitting, due
 
     def read(self, enrolment):

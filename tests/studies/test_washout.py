@@ -152,7 +152,8 @@ def test_whatever_happens_no_case_returns_within_28_days_of_being_in_reach(
 
     def watch():
         now = timezone.now()
-        for one in {one for reachable in access.reachable(hers) for one in reachable}:
+        reachable = [offer.pk for offer in access.reachable(hers, 1, 1000)]
+        for one in hers.assignments.filter(pk__in=reachable):
             last_seen[one.case_id][bool(one.follows_id)] = now
             if one.follows_id and (first := last_seen[one.case_id].get(False)):
                 assert now - first >= timedelta(days=28), one.label

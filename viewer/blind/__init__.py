@@ -6,7 +6,7 @@ its number among the reader's own. Nothing that two readers could compare leaves
 """
 
 from viewer.blind.history import queries, receipt, reopening, revisions, signatures
-from viewer.blind.room import case, flagged, image_hashes, queue, sitting, stored
+from viewer.blind.room import case, flagged, image_hashes, queue, sitting, stored, upcoming
 from viewer.blind.summary import agreement, duration, standing, study
 
 __all__ = [
@@ -25,4 +25,5 @@ __all__ = [
     "standing",
     "stored",
     "study",
+    "upcoming",
 ]

@@ -1,20 +1,22 @@
 """What the reading room is sent: cases, the AI's advice in aided arms, and training feedback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from itertools import count
+from typing import Any
 
 from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from cases.models import Outcome
 from cases.presentation import ShownImage, distance
-from readerstudy.errors import NotAllowedError
+from readerstudy.repeated import Repeated
 from scoring.models import Score
 from studies import admission, progress
 from studies.actions import reading
 from studies.models import Assignment, Enrolment, Lesson, Revision, Sitting, StudyCase
-from studies.queue import offered
+from studies.models.sample import case_by_id
+from studies.queue import Offer, offered
 from studies.scheduling import CROSSOVER, SEQUENTIAL
 from viewer import access
 from viewer.allowed import (
@@ -35,23 +37,26 @@ from viewer.blind.summary import counts
 
 def queue(enrolment: Enrolment) -> Shown:
     """How far the reader is, with the due case and those that may be prefetched."""
-    return _queue(enrolment, _with_case(access.upcoming(enrolment)))
+    return _queue(enrolment, upcoming(enrolment))
 
 
-def _queue(enrolment: Enrolment, upcoming: Iterable[Assignment]) -> Shown:
-    cases = _cases(enrolment, upcoming)
+def upcoming(enrolment: Enrolment) -> list[Shown]:
+    return _cases(enrolment, _assignments(access.upcoming(enrolment)))
+
+
+def _queue(enrolment: Enrolment, cases: list[Shown]) -> Shown:
     return {**counts(enrolment), "cases": cases, "held": None if cases else _held(enrolment)}
 
 
 def case(enrolment: Enrolment, position: int) -> Shown:
     """One case, with the reader's own latest answer if there is one."""
-    assignment = _assignment(enrolment, position)
+    (assignment,) = _assignments([access.reach(enrolment, position)])
     return {**_cases(enrolment, [assignment])[0], "answer": _answer(assignment.pk, assignment.case)}
 
 
 def image_hashes(enrolment: Enrolment, position: int) -> list[str]:
     """What the indexes of a case's images stand for. For the server's use alone."""
-    return hashes_of(_assignment(enrolment, position).case)
+    return hashes_of(case_by_id(access.reach(enrolment, position).case_id))
 
 
 def sitting(started: Sitting) -> Shown:
@@ -61,9 +66,7 @@ def sitting(started: Sitting) -> Shown:
 def stored(enrolment: Enrolment, revision: Revision) -> Shown:
     assignment = revision.read.assignment
     feedback = _feedback(assignment.case) if assignment.position <= enrolment.training else None
-    ids = offered(enrolment)
-    upcoming = _with_case(Assignment.objects.filter(pk__in=ids))
-    rest = _queue(enrolment, sorted(upcoming, key=lambda each: ids.index(each.pk)))
+    rest = _queue(enrolment, _cases(enrolment, _assignments(offered(enrolment))))
     return {"revision": revision.number, "feedback": feedback, "queue": rest}
 
 
@@ -96,17 +99,18 @@ def _held(enrolment: Enrolment) -> str | None:
     return "washout" if trained and washes_out else None
 
 
-def _with_case(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
+def _assignments(offers: Sequence[Offer]) -> list[Assignment]:
     wanted = (f"case__{name}" for name in (*CASE.shown, *CASE.reworked))
     own = (*ASSIGNMENT.shown, *ASSIGNMENT.reworked, "enrolment", "arm__aided")
-    return assignments.select_related("case", "arm").only(*own, *wanted)
+    rows = Assignment.objects.select_related("case", "arm").only(*own, *wanted)
+    found = rows.in_bulk([offer.pk for offer in offers])
+    return [found[offer.pk] for offer in offers]
 
 
-def _assignment(enrolment: Enrolment, position: int) -> Assignment:
-    for assignments in access.reachable(enrolment):
-        if found := _with_case(assignments).filter(position=position).first():
-            return found
-    raise NotAllowedError
+@Repeated
+def _sizes(enrolment: int) -> QuerySet[Assignment, Any]:
+    own = Assignment.objects.filter(enrolment=enrolment)
+    return own.values_list("round").annotate(Max("number"))
 
 
 def hashes_of(study_case: StudyCase) -> list[str]:
@@ -115,7 +119,7 @@ def hashes_of(study_case: StudyCase) -> list[str]:
 
 def _cases(enrolment: Enrolment, assignments: Iterable[Assignment]) -> list[Shown]:
     listed = list(assignments)
-    sizes = dict(enrolment.assignments.values_list("round").annotate(Max("number")))
+    sizes = dict(_sizes.rows(enrolment.pk))
     advice = _advice(enrolment, [each.case for each in listed if each.arm.aided])
     sequential = enrolment.study.design == SEQUENTIAL
     shown = []

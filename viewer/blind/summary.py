@@ -17,10 +17,9 @@ FEWEST_FOR_PACE = 3
 
 def counts(enrolment: Enrolment) -> Shown:
     """Of reads, training included."""
-    done = enrolment.assignments.filter(read__isnull=False).count()
-    left = progress.owed(enrolment.study, enrolment.assignments.all()).count()
-    unsigned = progress.unsigned(enrolment).aggregate(unsigned=Count("read", distinct=True))
-    return {"total": done + left, "done": done, **unsigned, "locked": access.is_locked(enrolment)}
+    done, left, unsigned = progress.tally(enrolment)
+    locked = access.is_locked(enrolment)
+    return {"total": done + left, "done": done, "unsigned": unsigned, "locked": locked}
 
 
 def study(enrolment: Enrolment) -> Shown:
