@@ -1,5 +1,6 @@
 """The site's side of `benchmarks.readers`. Django must be set up, on a site that may be served."""
 
+import secrets
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,10 @@ from benchmarks.admission import admit
 from benchmarks.viewer.study import lengthen
 from cases.models import Collection
 from readerstudy.accounts.actors import Console
+from readerstudy.accounts.identity import Confirmation
 from readerstudy.accounts.invitations import accept_invitation, invite
+from readerstudy.accounts.models import Role
+from readerstudy.accounts.tokens import make_token
 from readerstudy.audit.models import Event
 from readerstudy.jobs.delivery import run_by_caller
 from readerstudy.jobs.terminal import run_in_terminal
@@ -60,4 +64,14 @@ def stored(tokens: list[str]) -> list[dict[str, Any]]:
             "events": events[assignment.enrolment.study.scope_id, assignment.subject],
         }
         for revision in revisions
+    ]
+
+
+def coordinator_token() -> str:
+    """Of a new account that may make collections."""
+    names = {"username": "cora", "name": "Cora", "identity_check": "none: a benchmark's account"}
+    _, link = invite(**names, roles=[Role.COORDINATOR], by=Console.current())
+    by = accept_invitation(token=link, password=secrets.token_urlsafe())
+    return make_token(name="Benchmark", writes=True, days=1, confirmation=Confirmation(by), by=by)[
+        1
     ]
