@@ -13,7 +13,7 @@ FILE = ROOT / "docker-compose.yml"
 def configuration(variables: Mapping[str, str]) -> dict[str, Any]:
     """What `docker compose config` gives, were these variables all that .env held."""
     command = [
-        program("docker-compose", "docker-compose (version 2 or later; conda-forge has it too)"),
+        program("docker-compose", "docker-compose (it must be version 2 or later)"),
         *("--file", str(FILE), "--env-file", "/dev/null", "config", "--format", "json"),
     ]
     ended = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)

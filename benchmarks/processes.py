@@ -25,7 +25,8 @@ class BenchmarkError(Exception):
 def search_path() -> str:
     """PATH, with this Python's programs first, and those that Debian keeps off it last."""
     postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = [Path(sys.executable).parent, *os.get_exec_path(), *postgres, "/usr/sbin", "/sbin"]
+    hidden = [*postgres, "/usr/sbin", "/sbin", "/usr/libexec/docker/cli-plugins"]
+    folders = [Path(sys.executable).parent, *os.get_exec_path(), *hidden]
     return os.pathsep.join(map(str, folders))
 
 
