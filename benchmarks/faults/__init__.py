@@ -1,0 +1,1 @@
+"""Kills and full disks, while readers read and jobs run. docs/reliability.md has the method."""
