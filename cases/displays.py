@@ -9,6 +9,7 @@ from django.http import FileResponse
 from cases import store
 from cases.imaging.display import VERSION, DisplayFiles, make_display_files
 from readerstudy.jobs.processes import Children
+from readerstudy.storage import side_by_side
 
 
 def name_of(sha256: str, *, preview: bool) -> str:
@@ -35,11 +36,9 @@ def display_response(sha256: str, *, preview: bool = False) -> FileResponse:
 
 def prepare(hashes: Iterable[str], progress: Callable[[int, int], None]) -> None:
     """Make the missing display files ahead of time, in the order given."""
-    absent = [
-        sha256
-        for sha256 in dict.fromkeys(map(store.current, hashes))
-        if not default_storage.exists(name_of(sha256, preview=False))
-    ]
+    wanted = dict.fromkeys(side_by_side(store.current, hashes))
+    kept = side_by_side(default_storage.exists, (name_of(one, preview=False) for one in wanted))
+    absent = [sha256 for sha256, is_kept in zip(wanted, kept, strict=True) if not is_kept]
     with Children() as children:
         made = children.map(make_display_files, map(store.load, absent))
         for done, (sha256, files) in enumerate(zip(absent, made, strict=True), 1):

@@ -1,19 +1,19 @@
 """What `verify` checks of the library."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from cases import store
 from cases.models import Image, Masking
 from readerstudy.audit.verify import check
-from readerstudy.batching import batched
-from readerstudy.jobs.processes import cores
+from readerstudy.storage import side_by_side
 
 
-def _problem(image: tuple[str, str, str]) -> str:
+def _problem(replaced_in: Callable[[str], set[str]], image: tuple[str, str, str]) -> str:
     sha256, exam, collection = image
     try:
-        store.load_exactly(current := store.current(sha256))
+        current = store.current(sha256) if sha256 in replaced_in(sha256[:2]) else sha256
+        store.load_exactly(current)
         if current != sha256:
             raise store.DamagedImageError("It leads to another image, and no masking says so.")
     except store.DamagedImageError as damage:
@@ -25,10 +25,7 @@ def _problem(image: tuple[str, str, str]) -> str:
 def stored_images_match_their_hashes() -> Iterator[str]:
     columns = "sha256", "exam__code", "exam__patient__collection__scope__name"
     images = Image.objects.order_by("pk").values_list(*columns).iterator()
-    # Reading and hashing both release the interpreter's lock, and a bucket's answers take time.
-    with ThreadPoolExecutor(max(cores(), 8)) as threads:
-        for some in batched(images, 256):
-            yield from filter(None, threads.map(_problem, some))
+    yield from filter(None, side_by_side(partial(_problem, cache(store.replaced_in)), images))
 
 
 @check

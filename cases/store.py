@@ -99,6 +99,14 @@ def current(sha256: str) -> str:
     raise DamagedImageError(_ALTERED)
 
 
+def replaced_in(start: str) -> set[str]:
+    """The hashes with these first two digits that lead to others: one question for many images."""
+    names: list[str] = []
+    with suppress(FileNotFoundError):
+        names = default_storage.listdir(f"images/{start}")[1]
+    return {name.removesuffix(".replaced") for name in names if name.endswith(".replaced")}
+
+
 def replace(old: str, new: str) -> None:
     """Let `old` lead to `new`, and delete its pixels everywhere. It is safe to repeat."""
     default_storage.save(pointer_of(old), ContentFile(new.encode()))

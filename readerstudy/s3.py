@@ -7,7 +7,6 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -25,10 +24,10 @@ from storages.backends.s3 import S3Storage
 
 from readerstudy.bucket import Bucket
 from readerstudy.outages import STORAGE_AWAY, OutageError
+from readerstudy.storage import AT_ONCE, side_by_side
 
 # A larger file is sent in parts, and is read into a temporary file instead of memory.
 LARGE_BYTES = 2**26
-THREADS = 8
 
 _KEYS = "The file storage refuses READERSTUDY_S3_ACCESS_KEY or READERSTUDY_S3_SECRET_KEY."
 _REGION = "The file storage is in another region. Check READERSTUDY_S3_URL and its _REGION."
@@ -97,7 +96,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             bucket_name=bucket.name,
             location=self._root,
             session_profile=None,
-            transfer_config=TransferConfig(LARGE_BYTES, THREADS, multipart_chunksize=2**24),
+            transfer_config=TransferConfig(LARGE_BYTES, AT_ONCE, multipart_chunksize=2**24),
         )
 
     @property
@@ -183,8 +182,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     def delete_folder(self, folder: str) -> None:
         """With the parts of files that a killed process was sending."""
-        with ThreadPoolExecutor(THREADS) as threads:
-            list(threads.map(self._destroy, list(self._versions(f"{folder}/"))))
+        list(side_by_side(self._destroy, list(self._versions(f"{folder}/"))))
         for page in self._pages("list_multipart_uploads", f"{folder}/"):
             for each in page.get("Uploads", []):
                 self._call("abort_multipart_upload", Key=each["Key"], UploadId=each["UploadId"])

@@ -2,11 +2,19 @@
 
 import os
 import tempfile
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+AT_ONCE = 8
 
 
 class DurableStorage(FileSystemStorage):
@@ -41,6 +49,18 @@ class DurableStorage(FileSystemStorage):
             return []
         names = [*(f"{name}/" for name in folders), *files]
         return sorted(folder + slash + name for name in names if name.startswith(start))
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
+    """`map`, a few items ahead on threads, for work that waits for a disk or a bucket."""
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(threads.submit(work, item))
+            if len(waiting) > AT_ONCE:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def sync_folder(folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,20 +15,16 @@ from readerstudy import handover
 from readerstudy.jobs.claim import Claim
 from readerstudy.jobs.sweep import swept
 from readerstudy.outages import OutageError
+from readerstudy.storage import side_by_side
 
 TIDY_SECONDS = 60
-FETCHERS = 8
 
 
 def fetch_all(uploads: Sequence[Path], claim: Claim) -> None:
     """Bring them to this host. One that is gone stays absent, for its reader to report."""
     absent = [path for path in dict.fromkeys(uploads) if not path.exists()]
-    threads = ThreadPoolExecutor(FETCHERS)
-    try:
-        for done, _ in enumerate(threads.map(handover.fetch, absent), 1):
-            claim.progress("fetching the uploads", done, len(absent))
-    finally:
-        threads.shutdown(cancel_futures=True)
+    for done, _ in enumerate(side_by_side(handover.fetch, absent), 1):
+        claim.progress("fetching the uploads", done, len(absent))
 
 
 def remove_unfinished(staging: Path) -> None:
@@ -56,12 +51,12 @@ def remove_ended(imports: type[Model], ended: Collection[str]) -> None:
 
 def keep_tidy(imports: type[Model], *ended: str) -> None:
     """Have every worker look for what an import that ended elsewhere, or was killed, has left."""
-    due = 0.0
+    last = float("-inf")
 
     def tidy(**_: Any) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + TIDY_SECONDS
+        nonlocal last
+        if time.monotonic() - last >= TIDY_SECONDS:
+            last = time.monotonic()
             with suppress(OutageError):
                 remove_ended(imports, ended)
 

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
 
 from readerstudy.backup.container import Writer, scratch_database
 from readerstudy.backup.contents import cited_files
+from readerstudy.storage import side_by_side
+
+# A file's row, name, hash, and content if the rows give it.
+Listed = tuple[int, str, str, bytes | None]
 
 
 class Copier:
@@ -30,8 +35,8 @@ class Copier:
         """Copy the listed files that were not tried before. Says whether all of them were there."""
         all_there = True
         untried = "SELECT rowid, name, sha256, content FROM files WHERE fate IS NULL"
-        for row, name, sha256, content in self._files.execute(untried):
-            found = self._copy(name, content)
+        for (row, name, sha256, _), file in side_by_side(_open, self._files.execute(untried)):
+            found = None if file is None else self._copy(name, file)
             fate = "missing" if not found else "copied" if found == sha256 else "altered"
             self._files.execute("UPDATE files SET fate = ? WHERE rowid = ?", (fate, row))
             all_there &= bool(found)
@@ -52,12 +57,14 @@ class Copier:
     def close(self) -> None:
         self._files.close()
 
-    def _copy(self, name: str, content: bytes | None) -> str | None:
-        if content is not None:
-            return self._backup.add_bytes(f"files/{name}", content)
-        try:
-            file = default_storage.open(name)
-        except FileNotFoundError:
-            return None
+    def _copy(self, name: str, file: "File[bytes]") -> str:
         with file:
             return self._backup.add(f"files/{name}", file, file.size)
+
+
+def _open(listed: Listed) -> "tuple[Listed, File[bytes] | None]":
+    _, name, _, content = listed
+    try:
+        return listed, default_storage.open(name) if content is None else ContentFile(content)
+    except FileNotFoundError:
+        return listed, None
