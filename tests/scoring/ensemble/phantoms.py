@@ -3,15 +3,15 @@
 import hashlib
 from dataclasses import asdict, replace
 from functools import cache, partial
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cases import store
-from cases.imaging.facts import Hanging
+from cases.imaging.facts import Box, Hanging
 from cases.models import Image, Lesion
-from demo.phantoms.anatomy import Size
+from demo.phantoms.anatomy import Size, position
 from demo.phantoms.files import write_woman
-from demo.phantoms.lesions import box_of
 from demo.phantoms.plan import plan_cohort
 from scoring.contract import ImageInput
 from scoring.networks.ensemble.examples import Example, Film, Finding
@@ -36,7 +36,7 @@ def _example(woman):
             (*_, side, view), data = path.stem.split("_"), path.read_bytes()
             name = hashlib.sha256(data).hexdigest()
             findings = (
-                Finding(box_of(woman, lesion, view, SIZE), lesion.malignant)
+                Finding(_box(woman, lesion, view), lesion.malignant)
                 for lesion in biopsied
                 if lesion.side == side
             )
@@ -44,6 +44,15 @@ def _example(woman):
             films.append(Film(image, tuple(findings)))
     sides = frozenset(lesion.side for lesion in biopsied if lesion.malignant)
     return Example(tuple(films), woman.exams[0].age, bool(sides), sides)
+
+
+def _box(woman, lesion, view):
+    """Tighter than the demo's boxes. The tests' bounds on learning were set with these."""
+    x, y = position(woman, woman.exams[0], lesion.side, view).locate(lesion)
+    column, row = x / SIZE.pixel_mm, y / SIZE.pixel_mm
+    column = SIZE.columns - column if lesion.side == "R" else column
+    span = ceil(1.2 * lesion.diameter_mm / SIZE.pixel_mm)
+    return Box(round(column - span / 2), round(row - span / 2), span, span)
 
 
 def add(collection, split, example):
