@@ -1,7 +1,7 @@
 """What an archive holds. Export writes it, and `verify` derives it again to compare."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from analysis.archive.odm import ODM, odm_file
@@ -18,20 +18,20 @@ README = "README.txt"
 READS = "reads.csv"
 
 
-def derived_files(study: SealedStudy, analysis: Values) -> Iterator[tuple[str, bytes]]:
-    """The files that follow, byte for byte, from the trail and the records."""
+def derived_files(study: SealedStudy, analysis: Values) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """The files that follow, byte for byte, from the trail and the records, each in pieces."""
     for name, sheet in SHEETS.items():
         yield name, sheet.csv(study)
     yield from mrmc.files(study)
     yield ODM, odm_file(study)
     versions = study.all("studies.protocol").values()
     protocols = [{"version": v["version"], "reason": v["reason"], **v["content"]} for v in versions]
-    yield "protocol.json", as_json(protocols)
-    yield "sample.json", as_json(study.all("studies.sample")[study.protocol["sample"]["id"]])
+    yield "protocol.json", [as_json(protocols)]
+    yield "sample.json", [as_json(study.all("studies.sample")[study.protocol["sample"]["id"]])]
     if training := study.protocol["training"]:
-        yield "training_set.json", as_json(study.all("studies.trainingset")[training["id"]])
+        yield "training_set.json", [as_json(study.all("studies.trainingset")[training["id"]])]
     origin = {name: analysis[name] for name in ("inputs", "software", "made_at", "record")}
-    yield "results.json", as_json({**origin, **analysis["results"], "curves": analysis["curves"]})
+    yield "results.json", [as_json({**origin, **analysis["results"], "curves": analysis["curves"]})]
 
 
 def description(study: SealedStudy) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def _workbook(study: SealedStudy, scratch: Path) -> Iterator[bytes]:
         yield from iter(partial(file.read, 2**20), b"")
 
 
-def _files(study: SealedStudy, scratch: Path) -> Iterator[tuple[str, bytes | Iterator[bytes]]]:
+def _files(study: SealedStudy, scratch: Path) -> Iterator[tuple[str, bytes | Iterable[bytes]]]:
     analysis = study.current_analysis()
     assert analysis is not None
     yield contents.README, readme(study, analysis["results"], VERSION)

@@ -23,7 +23,7 @@ def busy(collection, cora, rita, ravi):
 
 
 def read_back(study):
-    root = parse(odm_file(Snapshot(study)))
+    root = parse(b"".join(odm_file(Snapshot(study))))
     assert dangling(root) == []
     return root, replay(root)
 
@@ -205,3 +205,11 @@ def test_any_text_comes_back_as_it_was_or_by_code_point(text):
     expected = "".join(char if allowed(char) else f"[U+{ord(char):04X}]" for char in text)
     node = ElementTree.fromstring(element("a", leaf("b", text), c=text).encode())
     assert node.get("c") == node.findtext("b") == expected
+
+
+def test_a_file_that_waits_in_packed_pieces_has_the_same_bytes(busy, monkeypatch):
+    whole = list(odm_file(Snapshot(busy)))
+    monkeypatch.setattr("analysis.archive.odm.transactions.PACKED_AT_ONCE", 2)
+    pieces = list(odm_file(Snapshot(busy)))
+    assert len(pieces) > 2 * len(whole)
+    assert b"".join(pieces) == b"".join(whole)

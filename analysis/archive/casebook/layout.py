@@ -181,7 +181,9 @@ class Pages:
         """Every page, with its margins filled in. `first` is the first one's number."""
         self.turn()
         pages = []
-        for number, (section, content) in enumerate(self._done, first):
+        self._done.reverse()
+        for number in range(first, first + len(self._done)):
+            section, content = self._done.pop()  # so that no page is held twice
             margins = (
                 self._margin(title, TOP + 14, 480, right=False),
                 self._margin(section, TOP + 14, WIDTH, right=True),
@@ -189,7 +191,6 @@ class Pages:
                 self._margin(f"Page {number:,} of {total:,}", BOTTOM - 20, WIDTH, right=True),
             )
             pages.append("\n".join(["0.82 G 0.4 w", content, QUIET.colour, *margins]))
-        self._done = []
         return pages
 
     def _margin(self, text: str, y: int, width: int, *, right: bool) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from analysis.archive import contents, writing
@@ -47,11 +48,20 @@ def files(archive: Archive, study: SealedStudy) -> Check:
         yield f"{MANIFEST} was altered: {name!r:.200} is no part of it."
     analysis = _analysis(study)
     readme = writing.readme(study, analysis["results"], archive.manifest["software"])
+
+    def derive() -> Iterator[tuple[str, Iterable[bytes]]]:
+        return chain([(README, [readme])], contents.derived_files(study, analysis))
+
     derived = set()
-    for name, expected in chain([(README, readme)], contents.derived_files(study, analysis)):
+    for name, pieces in derive():
         derived.add(name)
-        if archive.hashes.get(name) not in (None, hashlib.sha256(expected).hexdigest()):
-            yield first_difference(name, archive.read(name), expected)
+        digest = hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+        if archive.hashes.get(name) not in (None, digest.hexdigest()):
+            # Only a file that differs is held whole.
+            again = next(pieces for other, pieces in derive() if other == name)
+            yield first_difference(name, archive.read(name), b"".join(again))
     listed = {name for names in writing.listed_files(study) for name in names.split(", ")}
     due = (listed | derived) - {MANIFEST}
     yield from (f"{name} is missing." for name in sorted(due - archive.hashes.keys()))

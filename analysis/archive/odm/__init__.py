@@ -1,6 +1,6 @@
 """A study as a transactional CDISC ODM 1.3.2 file. The same study gives the same bytes."""
 
-import io
+from collections.abc import Iterator
 
 from analysis.archive.odm import metadata
 from analysis.archive.odm.administration import Directory
@@ -11,7 +11,7 @@ from analysis.sealed import SealedStudy
 ODM = "study.odm.xml"
 
 
-def odm_file(study: SealedStudy) -> bytes:
+def odm_file(study: SealedStudy) -> Iterator[bytes]:
     directory = Directory(study)
     # These come first, since the metadata give each text item's greatest length.
     transactions = Transactions(study, directory)
@@ -40,9 +40,7 @@ def odm_file(study: SealedStudy) -> bytes:
         element("Study", *metadata.describe(study, transactions.longest), OID=directory.study_oid),
         directory.admin_data(),
     )
-    file = io.BytesIO()
-    file.write("".join(front).encode())
-    for section in (transactions.reference, transactions.clinical):
-        file.write(section.finished())
-    file.write(b"</ODM>\n")
-    return file.getvalue()
+    yield "".join(front).encode()
+    yield from transactions.reference.pieces()
+    yield from transactions.clinical.pieces()
+    yield b"</ODM>\n"

@@ -3,10 +3,11 @@
 A case is a subject, and each reader's reading of it in an arm is a study event.
 """
 
-import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from isal import isal_zlib
 
 from analysis import roster
 from analysis.archive.odm import items
@@ -19,6 +20,7 @@ from analysis.sealed import SealedStudy, Values, reader_role
 Content = dict[tuple[str, object], dict[str, Any]]
 
 _BOX = ("image", "x", "y", "width", "height", "finding", "suspicion")
+PACKED_AT_ONCE = 500
 
 
 class Section:
@@ -26,18 +28,23 @@ class Section:
 
     def __init__(self, tag: str, study_oid: str) -> None:
         self._tag, self._study_oid, self._version = tag, study_oid, 0
-        self._file = io.BytesIO()
+        # Packed, since the markup of a read is larger than all of its records.
+        self._packed: list[bytes] = []
+        self._latest: list[str] = []
 
     def add(self, version: int, markup: str) -> None:
         if version != self._version:
             oid = version_oid(version)
             opening = start(self._tag, StudyOID=self._study_oid, MetaDataVersionOID=oid)
             markup, self._version = self._closing() + opening + markup, version
-        self._file.write(markup.encode())
+        self._latest.append(markup)
+        if len(self._latest) == PACKED_AT_ONCE:
+            self._packed.append(isal_zlib.compress("".join(self._latest).encode()))
+            self._latest.clear()
 
-    def finished(self) -> memoryview:
-        self._file.write(self._closing().encode())
-        return self._file.getbuffer()
+    def pieces(self) -> Iterator[bytes]:
+        yield from map(isal_zlib.decompress, self._packed)
+        yield "".join([*self._latest, self._closing()]).encode()
 
     def _closing(self) -> str:
         return f"</{self._tag}>\n" if self._version else ""

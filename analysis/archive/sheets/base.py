@@ -11,7 +11,7 @@ from readerstudy.tables import write_csv
 Rows = Iterable[Sequence[object]]
 Source = Callable[[SealedStudy], Rows]
 
-# Text takes up to four times the memory of its bytes, so a large table is encoded in pieces.
+# A large table is never held whole.
 ROWS_AT_ONCE = 2000
 
 
@@ -22,9 +22,10 @@ class Sheet:
     columns: dict[str, str]
     rows: Source
 
-    def csv(self, study: SealedStudy) -> bytes:
+    def csv(self, study: SealedStudy) -> Iterator[bytes]:
         rows: Iterator[Any] = chain([list(self.columns)], self.rows(study))
-        return b"".join(write_csv(first, islice(rows, ROWS_AT_ONCE)).encode() for first in rows)
+        for first in rows:
+            yield write_csv(first, islice(rows, ROWS_AT_ONCE)).encode()
 
 
 REGISTERED: dict[str, Sheet] = {}

@@ -36,13 +36,13 @@ def obstacles(study: SealedStudy) -> dict[str, str]:
     return {}
 
 
-def files(study: SealedStudy) -> Iterator[tuple[str, bytes]]:
+def files(study: SealedStudy) -> Iterator[tuple[str, Iterator[bytes]]]:
     for name, write in {IMRMC: _imrmc, ORDBM: ORDBM_SHEET.csv}.items():
         if name not in obstacles(study):
             yield name, write(study)
 
 
-def _imrmc(study: SealedStudy) -> bytes:
+def _imrmc(study: SealedStudy) -> Iterator[bytes]:
     rows = compared(study)
     truths = dict(sorted({row.case: row.truth for row in rows}.items()))
     cancers = sum(truths.values())
@@ -57,7 +57,7 @@ def _imrmc(study: SealedStudy) -> bytes:
         *(f"-1,{case},truth,{truth}" for case, truth in truths.items()),
         *(f"{row.reader},{row.case},{row.modality},{row.score}" for row in rows),
     ]
-    return "\n".join([*lines, ""]).encode()
+    yield "\n".join([*lines, ""]).encode()
 
 
 def _ordbm(study: SealedStudy) -> Rows:
