@@ -29,17 +29,17 @@ def digest(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, str | bool) or value is None:
+    if value is None or isinstance(value, str):
         return value
     # PostgreSQL may give 1.0 back as 1, and 1e23 as an integer that no float equals.
-    if isinstance(value, int):
+    if isinstance(value, int):  # a bool too
         return value if abs(value) <= 2**53 else int(float(value))
     if isinstance(value, float):
         return int(value) if value.is_integer() else float(value)
     if isinstance(value, dict):
         return {str(k): v if type(v) is str else _plain(v) for k, v in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [item if type(item) is str else _plain(item) for item in value]
     if isinstance(value, datetime):
         return spelled_time(value)
     if isinstance(value, date | UUID):

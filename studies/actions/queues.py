@@ -1,7 +1,9 @@
 """Making readers' queues. The caller has checked its right, and holds the study."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from operator import attrgetter
 
+from django.db import connection
 from django.db.models import Max
 
 from readerstudy import chance
@@ -139,7 +141,28 @@ class _Writer:
                 label=scheduling.label(self.design, slot),
                 late=late,
             )
-        Assignment.objects.bulk_create(firsts.values())
+        _insert(enrolment, firsts.values(), start)
         for code, second in seconds.items():
             second.follows_id = firsts[code].pk
-        return [*firsts.values(), *Assignment.objects.bulk_create(seconds.values())]
+        _insert(enrolment, seconds.values(), start)
+        return [*firsts.values(), *seconds.values()]
+
+
+def _insert(enrolment: Enrolment, rows: Collection[Assignment], start: int) -> None:
+    """Saves rows from the position `start` on.
+
+    On SQLite all other writers wait meanwhile, and `bulk_create` takes several times as long.
+    """
+    if connection.vendor != "sqlite" or not rows:
+        Assignment.objects.bulk_create(rows)
+        return
+    columns = [field.column for field in Assignment._meta.fields if not field.primary_key]
+    into = f"{Assignment._meta.db_table} ({', '.join(columns)})"
+    with connection.cursor() as cursor:
+        values = map(attrgetter(*columns), rows)
+        cursor.executemany(
+            f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", values
+        )
+    ids = dict(enrolment.assignments.filter(position__gte=start).values_list("position", "pk"))
+    for row in rows:
+        row.pk = ids[row.position]

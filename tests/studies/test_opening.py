@@ -1,8 +1,13 @@
+import re
 from datetime import date
 
 import pytest
 from django.core.files.storage import default_storage
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
+from analysis.snapshot import Snapshot
 from cases import displays
 from cases.actions import approve_contexts
 from cases.models import Case, Image, Outcome
@@ -68,6 +73,17 @@ def test_each_reader_has_an_own_order_that_replays_from_its_seed(collection, cor
     assert len(set(map(tuple, orders.values()))) == 6
     for enrolment, order in orders.items():
         assert chance.shuffled(enrolment.queues.get().seed, "queue", sorted(order)) == order
+
+
+def test_a_long_queue_is_stored_in_two_statements_and_sealed_as_stored(collection, cora, rita):
+    cast.fill(collection, normal=95, cancer=5)
+    with CaptureQueriesContext(connection) as asked:
+        study = cast.opened_study(collection, cora, [rita], design="crossover")
+    inserts = [one for one in asked if re.search('INSERT INTO "?studies_assignment', one["sql"])]
+    assert len(inserts) == 2
+    seconds = study.enrolments.get().assignments.filter(round__number=2)
+    assert seconds.filter(follows__case=F("case"), follows__round__number=1).count() == 100
+    Snapshot(study)  # refuses a record that differs from its seal
 
 
 def test_a_reader_who_returns_keeps_their_queue(study, rita, cora):
