@@ -70,6 +70,11 @@ class Event(AppendOnly):
 
     class Meta:
         constraints = [models.UniqueConstraint("scope", "number", name="one_event_per_number")]
+        # A study's few other events lie among its many reads.
+        indexes = [
+            models.Index(fields=["scope", column, "number"], name=f"event_by_{column}")
+            for column in ("action", "actor")
+        ]
 
     def entry(self) -> dict[str, Any]:
         """The event as the plain values that `chain` hashes and an archive holds."""

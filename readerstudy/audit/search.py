@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time
 from typing import Any
 
 from django import forms
+from django.db import connection
 from django.db.models import Q, QuerySet
 
 from readerstudy.accounts.models import Scope
@@ -29,10 +30,9 @@ class SearchForm(forms.Form):
         super().__init__(data)
         self.scope = scope
         for name in ("action", "actor"):
-            used = scope.events.order_by(name).values_list(name, flat=True).distinct()
             field = self.fields[name]
             assert isinstance(field, forms.ChoiceField)
-            field.choices = [("", "Any"), *((value, value) for value in used)]
+            field.choices = [("", "Any"), *((value, value) for value in _used(scope, name))]
 
     def events(self) -> QuerySet[Event]:
         return (
@@ -40,6 +40,19 @@ class SearchForm(forms.Form):
             if self.is_valid()
             else Event.objects.order_by("pk").none()
         )
+
+
+def _used(scope: Scope, column: str) -> list[str]:
+    """The column's values in order, by one step in its index each. DISTINCT reads every event."""
+    least = f"SELECT min({column}) FROM {Event._meta.db_table} WHERE scope_id = %s"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH RECURSIVE used (value) AS ({least} UNION ALL "
+            f"SELECT ({least} AND {column} > value) FROM used WHERE value IS NOT NULL) "
+            "SELECT value FROM used WHERE value IS NOT NULL",
+            [scope.pk, scope.pk],
+        )
+        return [value for (value,) in cursor.fetchall()]
 
 
 def matching(scope: Scope, asked: Mapping[str, Any]) -> QuerySet[Event]:

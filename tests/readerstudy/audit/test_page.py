@@ -21,6 +21,14 @@ def test_the_trail_is_searched_by_words_action_person_date_and_hash(study, cora,
     assert found(cora, scope, since="2001-01-01") == found(cora, scope)
 
 
+def test_the_search_offers_each_action_and_person_of_this_trail_alone(study, cora, rita):
+    cast.read_all(study, rita)
+    fields = cast.client_of(cora).get(f"/trail/{study.scope_id}/").context["form"].fields
+    for name in ("action", "actor"):
+        used = study.scope.events.order_by(name).values_list(name, flat=True).distinct()
+        assert [value for value, _ in fields[name].choices] == ["", *used]
+
+
 def test_typed_text_stays_text(draft, cora):
     trail.record(draft.scope, "noted", by=cora, reason="<script>x</script>", new={"a": "<b>"})
     page = cast.client_of(cora).get(f"/trail/{draft.scope_id}/").text
