@@ -8,6 +8,8 @@ handler404 = "readerstudy.api.errors.not_found"
 handler500 = "readerstudy.unavailable.server_error"
 
 urlpatterns = [
+    # First, because most requests are the readers'.
+    path("", include("viewer.urls")),
     path("", include("readerstudy.accounts.urls")),
     path("trail/", include("readerstudy.audit.urls")),
     path("status/", include("readerstudy.status.urls")),
@@ -15,7 +17,6 @@ urlpatterns = [
     path("collections/", include("cases.urls")),
     path("", include("scoring.urls")),
     path("", include("studies.urls")),
-    path("", include("viewer.urls")),
     path("", include("analysis.urls")),
     path("api/v1/", include((api, "api"))),
 ]
