@@ -6,6 +6,7 @@ from importlib import import_module
 
 COMMANDS = {
     "demo": "build a synthetic site and serve it",
+    "phantoms": "write a few simulated cases to practise on",
     "serve": "run the web server and a worker",
     "worker": "run a worker alone, on Redis",
     "setup": "create or upgrade the database; print the first administrator's link",
@@ -23,8 +24,8 @@ USAGE = "usage: readerstudy COMMAND [--help]\n\n" + "\n".join(
     f"  {name:<14}{purpose}" for name, purpose in COMMANDS.items()
 )
 
-# These run before Django starts: one needs no site, the other chooses its own data folder.
-STANDALONE = {"analyze": "analysis.analyze", "demo": "demo.command"}
+# These run before Django starts: they need no site, or choose their own data folder.
+STANDALONE = {"analyze": "analysis.analyze", "demo": "demo.command", "phantoms": "demo.practice"}
 
 # The rest of Django's own commands could set a password or change data behind the trail's back.
 HARMLESS = {"check", "makemigrations", "showmigrations", "sqlmigrate"}
