@@ -50,12 +50,12 @@ def scripted(after_epoch=lambda number: None):
         yield orders
 
 
-def on_record(collection, by):
+def on_record(collection, by, name="On record"):
     """A queued training of no exams, for a collection that has no splits."""
     counts = dict.fromkeys(("train", "validation"), exams.counted([]))
     training = Training.objects.create(
         collection=collection,
-        name="On record",
+        name=name,
         design=DESIGN,
         settings=asdict(Settings()),
         imagenet=BACKBONES["resnet18"]._asdict(),
