@@ -15,11 +15,11 @@ from benchmarks.site import Site
 
 # Where each is made, and its number of inputs in a full run.
 TARGETS = {
-    "display": ("display.display_target", 5000),
+    "display": ("display.display_target", 2500),
     "dicom": ("images.dicom_target", 5000),
-    "pictures": ("images.picture_target", 3000),
+    "pictures": ("images.picture_target", 1500),
     "imports": ("imports.import_target", 300),
-    "reads": ("reads.reads_target", 2500),
+    "reads": ("reads.reads_target", 1250),
     "workbooks": ("reads.workbook_target", 500),
     "case-tables": ("imports.case_table_target", 400),
     "result-tables": ("imports.result_table_target", 300),

@@ -21,7 +21,23 @@ WORDS = (
     *("x" * 300, "x " * 20_000),
 )
 _DEEP = "the place of a deep list"
-_VALUES = (None, True, 0, -1, 1, 0.5, 2**31, 10**30, 1e308, [], {}, [[]], [None], {"": 0}, _DEEP)
+_VALUES: tuple[object, ...] = (
+    None,
+    True,
+    0,
+    -1,
+    1,
+    0.5,
+    2**31,
+    10**30,
+    1e308,
+    [],
+    {},
+    [[]],
+    [None],
+    {"": 0},
+    _DEEP,
+)
 _TOKEN = re.compile(rb'\d+|"[^"\n]{0,60}"|<[^<>]{1,200}>|[A-Za-z_]+')
 _ZIP_HEADER = re.compile(rb"PK(\x01\x02|\x03\x04|\x05\x06)")
 
@@ -35,7 +51,7 @@ def overwrite(random: Random, data: bytes, at: int) -> bytes:
     size = random.choice((0, 1, 2, 4))
     if size:
         value = random.choice(EDGES_32) % 256**size
-        new = value.to_bytes(size, random.choice(("little", "big")))
+        new: bytes = value.to_bytes(size, random.choice(("little", "big")))
     else:
         new = bytes(byte ^ 1 << random.randrange(8) for byte in data[at : at + 1])
     return (data[:at] + new + data[at + len(new) :])[: len(data)]

@@ -34,7 +34,8 @@ def _command(*arguments: str | Path) -> str:
     try:
         call_command(*map(str, arguments), stdout=out)
     except CommandError as error:
-        raise RefusalError(max([str(error), *out.getvalue().splitlines()], key=len)) from None
+        # Each problem is a message of its own.
+        raise RefusalError(max(out.getvalue().splitlines() or [str(error)], key=len)) from None
     return out.getvalue()
 
 
