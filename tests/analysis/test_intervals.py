@@ -34,7 +34,7 @@ def test_each_of_several_models_keeps_its_own_interval_in_a_comparison(metric, t
     ]
     file = tmp_path / "reads.csv"
     file.write_text("\n".join(["reader,modality,case,truth,score,recall", *lines]))
-    result = stats.analyze(stats.load_reads(file), metric=metric).as_dict()
+    result = stats.analyze(stats.Reads.from_file(file), metric=metric).as_dict()
     own = {one["reader"]: shown(one[metric]) for one in result["readers"]}
     rows = plain.comparison_table(result).rows
     firsts = [one["a"].removeprefix("standalone:") for one in result["differences"]]
