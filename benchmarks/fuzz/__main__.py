@@ -24,7 +24,7 @@ TARGETS = {
     "case-tables": ("imports.case_table_target", 400),
     "result-tables": ("imports.result_table_target", 300),
     "cad-reports": ("imports.report_target", 200),
-    "archives": ("sealed.archive_target", 200),
+    "archives": ("sealed.archive_target", 100),
     "backups": ("sealed.backup_target", 60),
 }
 

@@ -109,8 +109,11 @@ def _lossless_htj2k(frame: bytes, shape: Shape, itemsize: int) -> Pixels:
     """OpenJPH is quick but accepts short data, so it gets only a stream that is plainly whole:
     one tile in one part, which ends at the end marker. Any other goes to the strict OpenJPEG."""
     frame = _whole(frame)
-    right, bottom, _, _, tile_width, tile_height = struct.unpack_from(">6I", frame, 8)
-    if (bottom, right) == shape and tile_width >= right and tile_height >= bottom:
+    right, bottom, left, top, width, height, *corner = struct.unpack_from(">8I", frame, 8)
+    # An origin past the image's edge would keep it busy for minutes.
+    is_one_tile = width >= right and height >= bottom and not any((left, top, *corner))
+    # One component, with a sample for each pixel.
+    if (bottom, right) == shape and is_one_tile and frame[40:42] + frame[43:45] == b"\0\1\1\1":
         position = 2
         while frame[position : position + 2] != b"\xff\x90":
             position += 2 + struct.unpack_from(">H", frame, position + 2)[0]

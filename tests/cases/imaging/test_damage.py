@@ -54,3 +54,12 @@ def test_a_depth_that_cannot_be_gives_way_to_the_allocated_one(saved, stated):
     dataset = make_dataset(pixels=breast())
     dataset.add_new("BitsStored", "DS", stated)
     np.testing.assert_array_equal(pixels_of(saved(dataset)), breast())
+
+
+@pytest.mark.parametrize("at", [18, 22, 34, 38], ids=["left", "top", "tile left", "tile top"])
+def test_htj2k_with_an_origin_past_its_edge_never_reaches_the_quick_decoder(saved, monkeypatch, at):
+    frame = bytearray(imagecodecs.htj2k_encode(breast(), reversible=True))
+    frame[at] = 0xFF
+    monkeypatch.setattr(imagecodecs, "htj2k_decode", lambda frame: pytest.fail("It would hang"))
+    with pytest.raises(ImageError, match="damaged"):
+        prepare_file(saved(encapsulated(uid.HTJ2KLossless, frame, bits=12)))
