@@ -77,7 +77,7 @@ def correct_outcome(*, exam: Exam, value: str, reason: str, by: Actor) -> None:
     )
     # The reason stays out too, since it often is the diagnosis.
     trail.record(collection.scope, "outcome corrected", by=by, subject=exam.code, records=[made])
-    refresh_outcomes(collection, by)
+    refresh_outcomes(collection, by, woman=exam.patient_id)
 
 
 @transaction.atomic

@@ -51,13 +51,14 @@ def biopsies_of(exam: Exam) -> QuerySet[Biopsy]:
     return hers.select_related("term").order_by("date", "pk")
 
 
-def refresh_outcomes(collection: Collection, by: Actor) -> None:
+def refresh_outcomes(collection: Collection, by: Actor, *, woman: int | None = None) -> None:
     """Call it after any change to exams, biopsies, follow-up or clinical reads.
 
+    A given outcome bears on its `woman` alone, so after a change to one, name her.
     The caller holds the collection's scope, in the transaction of that change.
     """
     exclusions, outcomes = defaultdict(list), defaultdict(list)
-    for exam, now in _assess(collection, collection.window_months):
+    for exam, now in _assess(collection, collection.window_months, woman):
         if now.exclusion != exam.exclusion:
             exclusions[now.exclusion].append(exam.pk)
         if not exam.given and now.outcome != (exam.outcome or ""):
@@ -84,26 +85,32 @@ def outcomes_within(collection: Collection, months: int) -> dict[int, Derived]:
     return {exam.pk: found for exam, found in _assess(collection, months) if not exam.given}
 
 
-def _assess(collection: Collection, window_months: int) -> Iterator[tuple[_Exam, Derived]]:
+def _assess(
+    collection: Collection, window_months: int, only: int | None = None
+) -> Iterator[tuple[_Exam, Derived]]:
+    whose: dict[str, object] = {"patient": only} if only else {"patient__collection": collection}
     women = defaultdict(list)
-    for woman, *values in Exam.objects.filter(patient__collection=collection).values_list(
+    for woman, *values in Exam.objects.filter(**whose).values_list(
         *("patient", "pk", "date", "work_up", "exclusion"),
         *("outcome__value", "outcome__derived", "patient__followed_until", "patient__code"),
     ):
         women[woman].append(_Exam(*values))
     biopsies = defaultdict(list)
-    for woman, exam_id, day, verdict in Biopsy.objects.filter(
-        patient__collection=collection
-    ).values_list("patient", "exam", "date", "term__verdict"):
+    for woman, exam_id, day, verdict in Biopsy.objects.filter(**whose).values_list(
+        "patient", "exam", "date", "term__verdict"
+    ):
         biopsies[woman].append((exam_id, Finding(day, verdict)))
-    reads = ClinicalRead.objects.filter(exam__patient__collection=collection)
+    reads = ClinicalRead.objects.filter(**{f"exam__{path}": one for path, one in whose.items()})
     technical = {
         exam_id
         for exam_id, *read in reads.values_list("exam", "role", "opinion", "birads", "grounds")
         if clinical.excludes_case(*read)
     }
     # Later exams alone say nothing of what came between, unless a table tells the history.
-    deriving = bool(biopsies) or any(exams[0].followed_until for exams in women.values())
+    deriving = (
+        Biopsy.objects.filter(patient__collection=collection).exists()
+        or collection.patients.filter(followed_until__isnull=False, exams__isnull=False).exists()
+    )
     key = bytes.fromhex(collection.key)
 
     for woman, exams in women.items():

@@ -120,6 +120,17 @@ def test_a_qualified_term_waits_for_a_person(collection, cora):
     assert "phyllodes" not in str(list(collection.scope.events.values()))
 
 
+def test_a_correction_derives_its_woman_alone_and_by_the_collections_history(collection, cora):
+    hers, others = screened(collection, 2010, 2014), screened(collection, 2010, 2014)
+    biopsy(others[0], date(2010, 2, 1), "DCIS")
+    correct_outcome(exam=hers[1], value="benign", reason="A letter", by=cora)
+    assert truths(*hers) == [None, "benign"]
+    correct_outcome(exam=hers[1], value="", reason="The wrong letter", by=cora)
+    assert truths(*hers, *others) == ["normal", "follow_up", None, None]
+    refresh_outcomes(collection, cora)
+    assert truths(*hers, *others) == ["normal", "follow_up", "cancer", "earlier_cancer"]
+
+
 def test_a_given_outcome_stands_unless_a_biopsy_found_cancer(collection, cora):
     (exam,) = screened(collection, 2014, outcome="normal")
     prior = cast.add_exam(exam.patient, date=date(2010, 1, 1))
