@@ -26,7 +26,7 @@ def database() -> str | None:
         Job.objects.exists()
     except Error:
         connection.close()
-        return "The database does not answer. Check its server, and run `readerstudy setup`."
+        return "The database does not answer. Check its server, and run “readerstudy setup”."
     return None
 
 
@@ -56,7 +56,7 @@ def workers() -> str | None:
     served = {queue for worker in living_workers() for queue in worker.queues}
     if unserved := [queue for queue in QUEUES if queue not in served]:
         names = " or the ".join(unserved)
-        return f"No worker serves the {names} queue, so its jobs wait. Start `readerstudy worker`."
+        return f"No worker serves the {names} queue, so its jobs wait. Start “readerstudy worker”."
     return None
 
 

@@ -90,11 +90,11 @@ def _last_backup(site: Scope) -> tuple[Backup | None, int]:
 
 def _of_backup(backup: Backup | None, oldest_unsaved: datetime | None) -> str | None:
     if backup and not backup.complete:
-        return "The last backup lacks stored files. `readerstudy verify` names them."
+        return "The last backup lacks stored files. “readerstudy verify” names them."
     if oldest_unsaved and timezone.now() - oldest_unsaved > UNSAVED_LIMIT:
         return (
             f"Work since {oldest_unsaved:%Y-%m-%d} is in no backup. "
-            "Run `readerstudy backup` every night."
+            "Run “readerstudy backup” every night."
         )
     return None
 

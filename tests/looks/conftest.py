@@ -20,3 +20,5 @@ def inspector(axe, browser, live_server, monkeypatch):
     inspector = Inspector(browser, live_server.url, axe)
     yield inspector
     inspector.page.close()
+    # For a test that fails before it comes to these.
+    print(inspector.report())

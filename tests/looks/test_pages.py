@@ -21,8 +21,7 @@ from tests.sites import ROOT
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-# A page is opened by the first of these who may see it.
-ROLES = "XRBA"
+ROLES = "XBAR"
 
 SEND_EMPTY = """(field) => {
     for (const each of field.form.querySelectorAll("[required]")) each.value = "";
@@ -43,10 +42,16 @@ def rendered():
     template_rendered.disconnect(note)
 
 
+def visitor_of(name):
+    """The first role that may see the address, or the reader if it is one for readers."""
+    roles = "RB" if name.startswith("viewer:") else ROLES
+    return next((role for role in roles if role in TABLE[name][0]), None)
+
+
 def pages_of(world, role):
     """Each address that gives the role a whole page, with its status and its template."""
-    for name, (may_get, _, _) in TABLE.items():
-        if not name.startswith("api:") and role == next((r for r in ROLES if r in may_get), None):
+    for name in TABLE:
+        if not name.startswith("api:") and visitor_of(name) == role:
             answer, _ = world.visit(role, "GET", name)
             if not answer.streaming and answer.content.lstrip().startswith(b"<!doctype"):
                 yield name, answer.status_code, answer.templates[0].name
@@ -98,7 +103,7 @@ def see_errors(inspector, monkeypatch):
     inspector.page.context.clear_cookies()
     inspector.send({"User name": "sam", "Password": "forgotten"})
     inspector.inspect("stale form")
-    monkeypatch.setattr("readerstudy.pages.render", None)
+    monkeypatch.setattr("readerstudy.accounts.views.recovery.render", None)
     inspector.visit("server error", reverse("accounts:recover"), 500)
 
 
