@@ -54,6 +54,6 @@ def bucket_from(env: Env) -> Bucket | None:
     if (authority := setting("CA")) and not Path(authority).is_file():
         raise ValueError(f"READERSTUDY_S3_CA names {authority}, which is not a file.")
     if not (find_spec("storages") and find_spec("boto3")):
-        raise ValueError("READERSTUDY_S3_URL needs the s3 extra: pip install 'readerstudy[s3]'")
+        raise ValueError("READERSTUDY_S3_URL needs the s3 extra: pip install '.[s3]'")
     endpoint, prefix = f"{url.scheme}://{url.netloc}", f"{path[2]}/".lstrip("/")
     return Bucket(endpoint, path[1], prefix, setting("REGION") or "us-east-1", authority, *keys)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.apps.registry import Apps
 from django.conf import settings
@@ -26,8 +26,9 @@ from readerstudy.home import KEY_SETTING, given_key
 from readerstudy.jobs import agreement
 from readerstudy.jobs.claim import SILENCE
 from readerstudy.jobs.models import Job
-from readerstudy.storage import DurableStorage
+from readerstudy.storage import DurableStorage, side_by_side
 
+SMALL_BYTES = 2**24
 WAY_OUT = "Restore with a new READERSTUDY_HOME and an empty database."
 
 
@@ -102,7 +103,7 @@ def _require_no_data() -> None:
 
 
 def _require_its_key(backup: Reader) -> None:
-    if given_key() not in ("", backup.open(f"keys/{SECRET_KEY}").read().decode().strip()):
+    if given_key().encode() not in (b"", backup.open(f"keys/{SECRET_KEY}").read().strip()):
         raise RefusedError(
             f"{KEY_SETTING} is not the key of the site in this backup. Unset it, and the restore "
             "puts that key into the data folder."
@@ -153,12 +154,22 @@ def _save_files(backup: Reader, withdrawn: set[str], undo: ExitStack) -> None:
         for (name,) in saved.execute("SELECT name FROM saved"):
             default_storage.delete(name)
 
-    for member in backup.below("files"):
-        if (name := member.removeprefix("files/")) in withdrawn:
-            continue
-        if not default_storage.exists(name):
-            saved.execute("INSERT INTO saved VALUES (?)", (name,))
-        default_storage.save(name, File(backup.open(member), name))
+    def small_files() -> Iterator[tuple[str, "File[bytes]"]]:
+        """Only this thread may read the backup, so it saves those too large for memory itself."""
+        was_empty = not cast(DurableStorage, default_storage).traces("")
+        for member in backup.below("files"):
+            if (name := member.removeprefix("files/")) in withdrawn:
+                continue
+            if was_empty or not default_storage.exists(name):
+                saved.execute("INSERT INTO saved VALUES (?)", (name,))
+            file = File(backup.open(member), name)
+            if file.size > SMALL_BYTES:
+                default_storage.save(name, file)
+            else:
+                yield name, ContentFile(file.read())
+
+    for _ in side_by_side(lambda one: default_storage.save(*one), small_files()):
+        pass
 
 
 def _save_keys(backup: Reader, undo: ExitStack) -> None:

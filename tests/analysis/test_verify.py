@@ -23,7 +23,7 @@ def test_an_untouched_archive_passes_with_no_database(locked, forger, site):
     run = site.run("verify", forger.path, "--head", head)
     assert (run.returncode, run.stderr) == (0, "")
     assert f"study Pilot: {len(forger.events)} events, head {forger.manifest['head']}" in run.stdout
-    assert not (site.home / "site.sqlite3").exists()
+    assert not site.home.exists()
 
 
 def test_a_file_that_is_altered_removed_or_added_is_named(forger):

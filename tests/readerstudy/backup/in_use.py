@@ -12,8 +12,8 @@ from tests.sites import ROOT
 
 CASES = 40
 
-_BUILD = f"""
-import json, django; django.setup()
+_BUILD = """
+import json, sys, django; django.setup()
 import pyotp
 from django.db import transaction
 from analysis.actions import start_export
@@ -29,7 +29,7 @@ with run_by_caller():
     cora, rita, ravi = person("cora", "coordinator"), person("rita"), person("ravi")
     collection = create_collection(name="Trial", by=cora)
     with transaction.atomic():
-        for outcome in ["normal", "cancer"] * {CASES // 2}:
+        for outcome in ["normal", "cancer"] * (int(sys.argv[1]) // 2):
             add_exam(add_woman(collection), outcome, views=FOUR_VIEWS[:1], files=True)
     study = opened_study(collection, cora, [rita, ravi])
     mask_image(image=Image.objects.first(), regions=[Box(0, 0, 72, 40)], reason="A name", by=cora)
@@ -45,15 +45,19 @@ with run_by_caller():
     rita.save(update_fields=["email"])
     seals.record_change(rita, "e-mail address changed", seals.EMAIL, by=rita)
 tokens = dict(study.enrolments.values_list("reader__username", "token"))
-print(json.dumps({{"secret": secret, "tokens": tokens}}))
+print(json.dumps({"secret": secret, "tokens": tokens}))
 """
 
 
-def build(site):
+def build(site, cases=CASES):
     """Rita, who has an authenticator, and Ravi may read. Returns her secret and their tokens."""
     env = site.env | {"DJANGO_SETTINGS_MODULE": "readerstudy.settings"}
     built = subprocess.run(
-        [sys.executable, "-c", _BUILD], env=env, cwd=ROOT, capture_output=True, text=True
+        [sys.executable, "-c", _BUILD, str(cases)],
+        env=env,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
     )
     assert built.returncode == 0, built.stderr
     facts = json.loads(built.stdout)

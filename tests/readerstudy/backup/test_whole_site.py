@@ -18,6 +18,9 @@ READS = """
     JOIN studies_read r ON r.id = v.read_id JOIN studies_assignment a ON a.id = r.assignment_id
     JOIN studies_enrolment e ON e.id = a.enrolment_id JOIN accounts_user u ON u.id = e.reader_id
 """
+HEADS = (
+    "SELECT hash FROM audit_event WHERE id IN (SELECT max(id) FROM audit_event GROUP BY scope_id)"
+)
 
 
 def stored(site):
@@ -94,20 +97,37 @@ def test_a_site_moves_from_sqlite_to_postgresql_and_back_with_every_value(tmp_pa
         Site(tmp_path / "second") as second,
         Site(tmp_path / "third") as third,
     ):
-        first.env["DATABASE_URL"] = third.env["DATABASE_URL"] = ""
-        in_use.build(first)
+        first.env["DATABASE_URL"] = third.env["DATABASE_URL"] = first.env["REDIS_URL"] = ""
+        _, tokens = in_use.build(first, cases=6)
         odd = """'{"a": [1e-07, 0.1, 12345678901234567890, null], "é": "\\t\\\\ \\u2028"}'"""
         query(first, f"UPDATE cases_image SET spacing = {odd} WHERE id = 1")
         query(first, "UPDATE cases_image SET spacing = 'null' WHERE id = 2")
         query(first, "UPDATE cases_image SET spacing = NULL WHERE id = 3")
+        read, heads = [], []
         for source, target in ((first, second), (second, third)):
+            # The chains are begun on one database, and go on from their heads on the other.
+            reader = in_use.Reader(source.start(), "ravi", tokens["ravi"])
+            read += [reader.read_next(), reader.read_next()]
+            assert reader.send(f"{reader.api}cases/{read[-1] + 1}/images/0/")[1]
+            wait_for(lambda site=source: not count(site, "jobs_job WHERE state != 'done'"))
+            for name in list(source.processes):
+                source.stop(name)
+            heads += [f"--head={head}" for (head,) in query(source, HEADS)]
             assert source.run("backup", tmp_path / "moving").returncode == 0
             done = target.run("restore", tmp_path / "moving")
             assert (done.returncode, "The site is intact." in done.stdout) == (0, True), done.stderr
+            assert sorted(query(target, READS)) == [("ravi", p, p, 0.125 + p) for p in read]
+            assert stored(target) == stored(source)
+        assert (read, len(heads)) == ([1, 2, 3, 4], 6)
+        assert third.run("verify", *heads).returncode == 0
 
         spacings = "SELECT spacing FROM cases_image WHERE id < 4 ORDER BY id"
         was, now = ([t and [json.loads(t)] for (t,) in query(s, spacings)] for s in (first, third))
         assert (now, now[1:]) == (was, [[None], None])
         events = "SELECT * FROM audit_event WHERE action NOT LIKE 'backup%' ORDER BY id"
-        for same in (events, "SELECT * FROM accounts_scope", "SELECT * FROM accounts_user"):
+        begun = query(first, events)
+        assert query(third, events)[: len(begun)] == begun
+        # Ravi has signed in since.
+        others = "SELECT * FROM accounts_user WHERE username != 'ravi' ORDER BY id"
+        for same in ("SELECT * FROM accounts_scope", others):
             assert query(third, same) == query(first, same)

@@ -54,7 +54,7 @@ def test_a_wrong_setting_is_named(read, wrong, words):
 
 def test_the_missing_extra_is_named(read, monkeypatch):
     monkeypatch.setattr(bucket, "find_spec", lambda name: None)
-    with pytest.raises(ValueError, match=r"readerstudy\[s3\]"):
+    with pytest.raises(ValueError, match="needs the s3 extra"):
         read()
 
 
