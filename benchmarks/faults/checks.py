@@ -47,7 +47,9 @@ def score_faults(pixels: Mapping[str, str]) -> Iterator[str]:
         digests = defaultdict(list)
         for name, case in lines.values_list("name", "image__exam__code"):
             digests[case].append(pixels[Path(name).name])
-        right = Counter((case, score_of(own)) for case, own in digests.items())
+        right: Counter[tuple[str, float | None]] = Counter(
+            (case, score_of(own)) for case, own in digests.items()
+        )
         scores = Counter(run.scores.values_list("case", "score"))
         if scores != right:
             missed, wrong = (right - scores).total(), (scores - right).total()

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from benchmarks.faults.disks import Disk
 from benchmarks.faults.scene import IMPORT, Scene, words_of
+from readerstudy.jobs.models import Job
 
 # More than fit in the space that a database has already taken for its log and its pages.
 MOST_READS = 60
@@ -17,7 +18,7 @@ def fill_and_free(scene: Scene, outage: str, disk: Disk, holds_database: bool) -
     site, readers, coordinator = scene.site, scene.readers, scene.coordinator
     readers.wait()
     cookie, upload = scene.sign_in(), coordinator.open_import()
-    jobs = []
+    jobs: list[Job] = []
     while not jobs:
         scene.get_busy(0.1)
         jobs = scene.running(IMPORT)

@@ -76,7 +76,12 @@ class Kills:
         """By design, one that is killed five times without progress is given up."""
         near = Job.objects.filter(state__in=Job.ACTIVE, stalls__gte=MAX_STALLS - 2)
         looks = []
-        wait_for("a job to get on", lambda: looks.append(near.exists()) or not looks[-1])
+
+        def is_clear() -> bool:
+            looks.append(near.exists())
+            return not looks[-1]
+
+        wait_for("a job to get on", is_clear)
         self.scene.findings.counts["rounds put off for a job's fourth try"] += looks[0]
 
     def _kill_child(self, victim: str, pick: float) -> None:

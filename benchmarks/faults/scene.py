@@ -22,9 +22,9 @@ from benchmarks.stack import Deployment
 from readerstudy.accounts.models import User
 from readerstudy.jobs.models import Job
 from scoring.models import ScoringRun
-from scoring.models.runs import JOB as SCORING
+from scoring.models.runs import JOB
 
-IMPORT = "import"
+IMPORT, SCORING = "import", JOB
 
 
 def wait_for(what: str, holds: Callable[[], object], pause: float = 0.1) -> None:
@@ -67,7 +67,10 @@ class Scene:
 
         At 0 or below, it need only have begun. Jobs that wait for the sweep are left to it.
         """
-        starts = {IMPORT: self.coordinator.start_import, SCORING: self.start_scoring}
+        starts: dict[str, Callable[[], int]] = {
+            IMPORT: self.coordinator.start_import,
+            SCORING: self.start_scoring,
+        }
         ours: dict[str, int] = {}
         reached = False
 
