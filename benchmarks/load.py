@@ -76,7 +76,12 @@ def _trial(name: str, site: Site, readers: int, cases: int) -> Iterator[Trial]:
         ]
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(_enter, entered))
-        yield Trial(name, site, entered, ledger)
+        try:
+            yield Trial(name, site, entered, ledger)
+        except BenchmarkError:
+            for service in {"web", "serve"}.intersection(site.services):
+                note(site.log(service)[-3000:])
+            raise
 
 
 def _enter(reader: Reader) -> None:
@@ -169,7 +174,7 @@ def production(report: Report, folder: Path, options: Namespace) -> None:
 
 
 def embedded(report: Report, folder: Path, options: Namespace) -> None:
-    exams = write_exams(folder / "exams", women=25, rows=1024)
+    exams = write_exams(folder / "exams", women=80, rows=1024)
     with (
         Embedded(folder / "site", READERSTUDY_IMPORT_FOLDERS=str(exams.folder)) as site,
         _trial("embedded", site, 20, options.cases) as trial,

@@ -14,6 +14,7 @@ from studies.models import (
     CaseExclusion,
     Enrolment,
     Flag,
+    FlagDecision,
     Query,
     Revision,
     Signature,
@@ -34,16 +35,18 @@ def owed(study: Study, assignments: QuerySet[Assignment]) -> QuerySet[Assignment
 
 
 def owed_among(studies: Sequence[Study], assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    ids = [study.pk for study in studies]
-    left = assignments.filter(read=None).exclude(case__in=excluded(*ids))
-    left = left.exclude(pk__in=_excused(ids))
+    excused = FlagDecision.objects.filter(returned=False).values("flag__assignment")
+    left = unread(assignments).exclude(pk__in=excused)
     # Without the unaided read there is no second look.
     sequential = [study.pk for study in studies if study.design == SEQUENTIAL]
-    return left.exclude(follows__in=_excused(sequential)) if sequential else left
+    firsts = excused.filter(flag__sitting__enrolment__study__in=sequential)
+    return left.exclude(follows__in=firsts) if sequential else left
 
 
-def _excused(study_ids: list[int]) -> QuerySet[Flag, Any]:
-    return parking_flags(*study_ids).filter(decision__returned=False).values("assignment")
+def unread(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
+    """Those that are neither answered nor excluded."""
+    # All studies' exclusions: they are few, and PostgreSQL finds one study's by way of its cases.
+    return assignments.filter(read=None).exclude(case__in=CaseExclusion.objects.values("case"))
 
 
 def excluded(*study_ids: int) -> QuerySet[CaseExclusion, Any]:

@@ -11,7 +11,7 @@ from readerstudy.audit.models import Event
 from readerstudy.repeated import Repeated
 from studies import admission, washout
 from studies.models import Assignment, Enrolment, Flag, Study
-from studies.progress import excluded, owed, parking_flags
+from studies.progress import excluded, owed, parking_flags, unread
 from studies.scheduling import CROSSOVER, SEQUENTIAL
 
 # Cases beyond the due one that a browser may get ready.
@@ -76,7 +76,7 @@ def _any_flag(enrolment: int) -> QuerySet[Flag, Any]:
 
 def _unheld(own: QuerySet[Assignment], holds: _Holds) -> QuerySet[Assignment]:
     # Cheaper than `owed`, and with the parked cases left out below it comes to the same.
-    left = own.filter(read=None).exclude(case__in=excluded(holds.study)).order_by("position")
+    left = unread(own).order_by("position")
     if holds.training:
         left = left.filter(position__lte=holds.training)
     elif holds.design == SEQUENTIAL:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from functools import lru_cache
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -12,7 +13,7 @@ from readerstudy.errors import NotAllowedError
 from readerstudy.repeated import Repeated
 from studies import queue
 from studies.models import Assignment, Enrolment, Protocol, Query, Sitting, Study
-from studies.models.study import WrongStateError, study_by_id
+from studies.models.study import WrongStateError
 
 
 def own_enrolments(reader: User) -> QuerySet[Enrolment]:
@@ -21,19 +22,27 @@ def own_enrolments(reader: User) -> QuerySet[Enrolment]:
 
 
 def enrolment_for(reader: User, token: str) -> Enrolment:
-    enrolment, scope = map(copy, _unchanging(reader.pk, token))
+    enrolment, study, scope = _unchanging(reader.pk, token)
+    enrolment, study, scope = copy(enrolment), copy(study), copy(scope)
     require(reader, Permission.READ, scope)
-    (study,) = study_by_id.models(enrolment.study_id)
-    enrolment.reader, enrolment.study, study.scope = reader, study, scope
+    study.scope, study.state = scope, _state.value(study.pk)
+    enrolment.reader, enrolment.study = reader, study
     return enrolment
 
 
 @lru_cache(maxsize=1024)
-def _unchanging(reader: int, token: str) -> tuple[Enrolment, Scope]:
+def _unchanging(reader: int, token: str) -> tuple[Enrolment, Study, Scope]:
+    """Of the study, only what opening it has fixed. Any other field is loaded if it is used."""
     enrolment = Enrolment.objects.filter(reader=reader, token=token).first()
     if enrolment is None:
         raise NotAllowedError
-    return enrolment, Scope.objects.get(study=enrolment.study_id)
+    study = Study.objects.only("scope", "collection", "design").get(pk=enrolment.study_id)
+    return enrolment, study, Scope.objects.get(pk=study.scope_id)
+
+
+@Repeated
+def _state(study: int) -> QuerySet[Study, Any]:
+    return Study.objects.filter(pk=study).values_list("state")
 
 
 def sitting_of(enrolment: Enrolment, number: int) -> Sitting:

@@ -15,6 +15,10 @@ class AgreementForm(SignatureForm):
     version = forms.IntegerField(min_value=1, widget=forms.HiddenInput)
 
 
+class LessonForm(forms.Form):
+    lesson = forms.IntegerField(min_value=1)
+
+
 class FindCaseForm(forms.Form):
     case = forms.IntegerField(label="Find case", min_value=1, required=False)
 

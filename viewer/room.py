@@ -14,6 +14,7 @@ from studies.queue import amendable
 from studies.scheduling import STANDALONE
 from viewer import access, blind, scripts
 from viewer.allowed import Shown
+from viewer.forms import LessonForm
 from viewer.serializers import MAX_REASON
 
 
@@ -21,7 +22,12 @@ def room(request: Request, token: str) -> HttpResponse:
     enrolment = access.enrolment_for(request.user, token)
     study, cases = blind.study(enrolment), blind.upcoming(enrolment)
     if cases:
-        return _room(request, enrolment, study, cases, amending=False)
+        # The room puts this in its address while it shows feedback, so a reload shows it again.
+        asked = LessonForm(request.GET)
+        lesson = blind.lesson(enrolment, asked.cleaned_data["lesson"]) if asked.is_valid() else None
+        if lesson:
+            cases = [lesson.pop("case"), *cases]
+        return _room(request, enrolment, study, cases, lesson=lesson)
     if study["unsigned"] and not study["locked"]:
         return redirect("viewer:sign", token)
     return redirect("viewer:agreement" if _must_agree(study) else "viewer:reads", token)
@@ -45,12 +51,19 @@ def _must_agree(study: Shown) -> bool:
 
 @ensure_csrf_cookie
 def _room(
-    request: Request, enrolment: Enrolment, study: Shown, cases: list[Shown], *, amending: bool
+    request: Request,
+    enrolment: Enrolment,
+    study: Shown,
+    cases: list[Shown],
+    *,
+    amending: bool = False,
+    lesson: Shown | None = None,
 ) -> HttpResponse:
     names = ("room", "queue", "sittings", "reads")
     setup = {
         "urls": {name: reverse(f"viewer:{name}", args=[study["token"]]) for name in names},
         "cases": cases,
+        "lesson": lesson,
         "protocol": enrolment.study.protocol.version,
     }
     trained = 0 < study["done"] <= enrolment.training and not cases[0]["training"]

@@ -79,7 +79,17 @@ export class Room {
     if (this.#stopped) return;
     this.#curtain.lift();
     this.#stage.store.retry();
-    this.#show(due(this.#setup.cases));
+    const viewing = this.#show(due(this.#setup.cases));
+    const { lesson, cases } = this.#setup;
+    if (!lesson) return;
+    this.tools.marks.adopt(lesson.answer.marks);
+    this.form.fill(lesson.answer);
+    this.form.close();
+    await this.#conclude(viewing, lesson.feedback, {
+      locked: false,
+      cases: cases.slice(1),
+      held: null,
+    });
   }
 
   /** @param {(viewing: Viewing) => void} act */
@@ -134,10 +144,10 @@ export class Room {
   async #finish(viewing, path, body) {
     try {
       const sent = { sitting: this.#sitting, ...body };
+      // Before the submit, since its answer may be lost to the reload.
+      if (viewing.case.training) this.#keepInAddress(`?lesson=${viewing.case.position}`);
       const { queue, feedback } = await this.#store(viewing, path, sent);
-      if (feedback && !this.#stopped) await this.#teach(viewing, feedback);
-      this.#leave(viewing);
-      if (!this.#stopped) await this.#goOn(viewing, queue);
+      await this.#conclude(viewing, feedback, queue);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error.status === 404) return this.#askWhy(viewing, error);
@@ -146,6 +156,24 @@ export class Room {
       this.form.open(viewing.case, this.form.entries);
       say(error.message);
     }
+  }
+
+  /**
+   * @param {Viewing} viewing Its case is stored.
+   * @param {Feedback | null | undefined} feedback
+   * @param {Queue} queue
+   */
+  async #conclude(viewing, feedback, queue) {
+    if (feedback && !this.#stopped) await this.#teach(viewing, feedback);
+    this.#leave(viewing);
+    if (this.#stopped) return;
+    if (viewing.case.training) this.#keepInAddress("");
+    await this.#goOn(viewing, queue);
+  }
+
+  /** @param {string} query It tells the page, if that is loaded again, which feedback to show. */
+  #keepInAddress(query) {
+    if (!this.#setup.preview) history.replaceState(null, "", location.pathname + query);
   }
 
   /**
@@ -252,6 +280,7 @@ export class Room {
         : "Submit";
     form.open(shown, draft.entries);
     this.#present();
+    return this.#viewing;
   }
 
   /**

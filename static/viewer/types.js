@@ -92,6 +92,7 @@
  * @property {boolean} [preview] Whether the team is trying the study out.
  * @property {Rules} rules
  * @property {Case[]} cases
+ * @property {{answer: Answer, feedback: Feedback} | null} [lesson] If the first is answered.
  */
 
 /** @typedef {Record<string, string>} Entries The form's values as typed, by question. */

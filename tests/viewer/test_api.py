@@ -225,8 +225,10 @@ def test_queries_do_not_grow_with_the_cases_read(collection, cora, rita):
 
     few = after_reading([1], 1)
     assert after_reading(range(2, 12), 2) == few
-    reader.get("image", 12, 0).getvalue()
-    assert count(lambda: reader.get("image", 13, 1)) <= 6
+    # Two of them are the test's own savepoint.
+    assert few["submit"] == 34
+    reader.get("image", 13, 0).getvalue()
+    assert count(lambda: reader.get("image", 13, 1)) == 5
 
 
 def test_a_case_is_out_of_reach_as_soon_as_it_leaves_the_queue(reader, study, cora):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from studies.actions.opening import open_study
 from studies.models import Revision
 from tests import cast
-from tests.viewer.conftest import BOX, draft_with_training
+from tests.viewer.conftest import BOX, Reader, draft_with_training
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -55,6 +55,41 @@ def test_feedback_stays_until_the_reader_goes_on_and_the_end_of_training_is_anno
     room.at(2)
 
 
+def test_a_reload_shows_the_feedback_again_with_the_answer_until_the_reader_goes_on(room):
+    page = room.page
+    room.answer("nm40")
+    room.answer("04b35")
+    expect(page.locator("#step")).to_have_text(TRUTH)
+    page.reload()
+    room.begin()
+    expect(page.locator("#step")).to_have_text(TRUTH)
+    expect(room.shapes("truth-box")).to_have_count(1)
+    assert (room.entries(), room.shapes("mark").count()) == (["0", "4B", "35"], 1)
+    room.confirm()
+    room.at("Training case 2")
+    assert "lesson" not in page.url
+    assert Revision.objects.count() == 1
+
+
+def test_only_an_answered_training_case_has_feedback_to_show_again(collection, cora, rita):
+    study = draft_with_training(collection, cora, rita)
+    open_study(study=study, by=cora)
+    cast.agree(study, rita)
+    reader = Reader(study, rita)
+    reader.sit()
+
+    def taught():
+        pages = {n: reader.client.get(reader.url("room"), {"lesson": n}) for n in asked}
+        return [n for n, page in pages.items() if page.context["setup"]["lesson"]]
+
+    asked = (0, 1, 2, 3, 10**30, "x")
+    assert taught() == []
+    reader.submit(1)
+    assert taught() == [1]
+    assert reader.submit(2).status_code == reader.submit(3).status_code == 200
+    assert taught() == [1, 2]
+
+
 def test_a_retried_submit_shows_the_feedback_and_a_reload_still_announces_the_end(room):
     page = room.page
 
@@ -66,7 +101,9 @@ def test_a_retried_submit_shows_the_feedback_and_a_reload_still_announces_the_en
     room.answer("115")
     expect(page.locator("#step")).to_have_text(TRUTH)
     assert Revision.objects.count() == 1
+    assert page.evaluate("sessionStorage.length") == 0
+    room.confirm()
+    room.at("Training case 2")
     room.reader.submit(2)
     page.reload()
     expect(page.locator("#curtain")).to_contain_text("Training is over.")
-    assert page.evaluate("sessionStorage.length") == 0

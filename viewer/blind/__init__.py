@@ -6,7 +6,7 @@ its number among the reader's own. Nothing that two readers could compare leaves
 """
 
 from viewer.blind.history import queries, receipt, reopening, revisions, signatures
-from viewer.blind.room import case, flagged, image_hashes, queue, sitting, stored, upcoming
+from viewer.blind.room import case, flagged, image_hashes, lesson, queue, sitting, stored, upcoming
 from viewer.blind.summary import agreement, duration, standing, study
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "duration",
     "flagged",
     "image_hashes",
+    "lesson",
     "queries",
     "queue",
     "receipt",

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from itertools import count
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Max, QuerySet
 from django.urls import reverse
@@ -16,7 +18,7 @@ from studies import admission, progress
 from studies.actions import reading
 from studies.models import Assignment, Enrolment, Lesson, Revision, Sitting, StudyCase
 from studies.models.sample import case_by_id
-from studies.queue import Offer, offered
+from studies.queue import Offer, offered, reviewable
 from studies.scheduling import CROSSOVER, SEQUENTIAL
 from viewer import access
 from viewer.allowed import (
@@ -54,9 +56,28 @@ def case(enrolment: Enrolment, position: int) -> Shown:
     return {**_cases(enrolment, [assignment])[0], "answer": _answer(assignment.pk, assignment.case)}
 
 
+def lesson(enrolment: Enrolment, position: int) -> Shown | None:
+    """An answered training case, with the answer and the feedback that followed it."""
+    answered = reviewable(enrolment).filter(position=position, position__lte=enrolment.training)
+    if not answered.exists():
+        return None
+    (assignment,) = _assignments([access.reach(enrolment, position)])
+    return {
+        "case": _cases(enrolment, [assignment])[0],
+        "answer": _answer(assignment.pk, assignment.case),
+        "feedback": _feedback(assignment.case),
+    }
+
+
 def image_hashes(enrolment: Enrolment, position: int) -> list[str]:
     """What the indexes of a case's images stand for. For the server's use alone."""
-    return hashes_of(case_by_id(access.reach(enrolment, position).case_id))
+    return list(_hashes(enrolment.study.scope.uid, access.reach(enrolment, position).case_id))
+
+
+@lru_cache(maxsize=8192)
+def _hashes(study: UUID, case: int) -> tuple[str, ...]:
+    """A study's case never changes. Its id alone could also be that of another site's."""
+    return tuple(hashes_of(case_by_id(case)))
 
 
 def sitting(started: Sitting) -> Shown:
@@ -122,15 +143,12 @@ def _cases(enrolment: Enrolment, assignments: Iterable[Assignment]) -> list[Show
     sizes = dict(_sizes.rows(enrolment.pk))
     advice = _advice(enrolment, [each.case for each in listed if each.arm.aided])
     sequential = enrolment.study.design == SEQUENTIAL
-    shown = []
+    under, shown = reverse("viewer:queue", args=[enrolment.token]), []
     for each in listed:
         training = each.position <= enrolment.training
         # Only here may a reader know which earlier case this is. Its images are then loaded once.
         first = each.follows_id if sequential else None
-        own, images = (
-            reverse("viewer:case", args=[enrolment.token, position])
-            for position in (each.position, each.position - bool(first))
-        )
+        own, images = (f"{under}cases/{at}/" for at in (each.position, each.position - bool(first)))
         shown.append(
             {
                 **ASSIGNMENT.pick(each),
