@@ -13,7 +13,7 @@ test: .venv/installed-dev
 
 setup: .venv/installed-dev
 
-bench: .venv/installed$(if $(filter scoring mias,$(NAME)),-ai)$(if $(filter api fuzz pages,$(NAME)),-dev)
+bench: .venv/installed$(if $(filter scoring mias,$(NAME)),-ai)$(if $(filter api storage fuzz pages,$(NAME)),-dev)
 	$(if $(NAME),,$(error Name a benchmark, as in: make bench NAME=viewer))
 	@$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
