@@ -10,6 +10,11 @@ from readerstudy.pages import ReasonForm
 
 class CollectionForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Such as the site and the years it covers.")
+    synthetic = forms.BooleanField(
+        label="Its cases are simulated",
+        required=False,
+        help_text="Its studies, reports and archives are then labelled Synthetic, for good.",
+    )
 
 
 class FolderForm(forms.Form):

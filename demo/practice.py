@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path
 
+from rich.console import Console
 from rich.progress import track
 
 from demo.phantoms.anatomy import Size
@@ -31,7 +32,7 @@ def main(argv: list[str]) -> int:
         folder.mkdir(parents=True)
         with Children() as children:
             written = children.map(partial(write_woman, folder=images, size=SIZE), women)
-            drawn = track(written, "Drawing phantoms", len(women), transient=True)
+            drawn = track(written, "Drawing phantoms", len(women), console=Console(stderr=True))
             files = sum(map(len, drawn))
         write_table(women, table)
     except FileExistsError:

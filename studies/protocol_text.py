@@ -71,7 +71,7 @@ def plan(settings: Settings, *, hits: bool = True) -> str:
     if not hits:
         return text
     return (
-        f"{text} A hit overlaps a lesion by more than {chosen.iou:g}; "
+        f"{text} A mark hits a lesion if their intersection over union is above {chosen.iou:g}; "
         f"the AI's best {counted(chosen.ai_marks, 'mark')} in a case count."
     )
 

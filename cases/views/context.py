@@ -66,6 +66,9 @@ def review(
 def _approve(request: Request, collection: Collection, pending: QuerySet[Case]) -> None:
     """Only the ticked texts, exactly as they were sent."""
     ticked = [int(pk) for pk in request.POST.getlist("approve") if pk.isdecimal() and len(pk) < 19]
+    if not ticked:
+        messages.error(request, "Nothing was saved. Tick each text that you approve.")
+        return
     field, texts = TextForm.base_fields["text"], {}
     for pk in pending.filter(pk__in=ticked).values_list("pk", flat=True):
         try:

@@ -128,4 +128,6 @@ class GrantForm(forms.Form):
 
     def __init__(self, roles: list[str], data: Any) -> None:
         super().__init__(data)
-        self.fields["role"] = forms.ChoiceField(choices=[(r, r.capitalize()) for r in roles])
+        # No default among several: a role given by a slip has already shown what it may see.
+        choices = [("", "Choose…")] * (len(roles) > 1) + [(r, r.capitalize()) for r in roles]
+        self.fields["role"] = forms.ChoiceField(choices=choices)

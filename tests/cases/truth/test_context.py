@@ -88,3 +88,11 @@ def test_texts_are_approved_edited_and_dropped_by_keyboard(browser, live_server,
         ("", True),
         ("Not yet read.", False),
     ]
+
+
+def test_saving_with_nothing_ticked_says_what_to_do(collection, cora):
+    cast.add_exam(cast.add_woman(collection), "normal", context="Age 50.")
+    Case.objects.update(context_approved=False)
+    page = cast.client_of(cora).post("/collections/screening/context/", follow=True)
+    assert "Tick each text that you approve" in page.text
+    assert not Case.objects.get().context_approved

@@ -51,6 +51,14 @@ def test_an_administrator_takes_charge_of_what_the_console_made(ada):
     assert create_study(name="Mine", collection=made, by=ada).collection == made
 
 
+def test_a_team_page_gives_no_role_that_was_not_chosen(draft, cora, sam):
+    client, team = cast.client_of(cora), f"/teams/{draft.scope_id}/"
+    offered = client.get(team).context["form"].fields["role"].choices
+    assert [role for role, _ in offered] == ["", "coordinator", "investigator", "monitor"]
+    client.post(team, {"user": sam.pk, "role": ""})
+    assert not sam.grants.filter(scope=draft.scope).exists()
+
+
 def test_the_last_administrator_stays(ada):
     with pytest.raises(RefusedError, match="needs an administrator"):
         revoke_role(grant=ada.grants.get(), reason="Leaving", by=ada)
