@@ -61,7 +61,7 @@ class CaseImportSerializer(ImportSummarySerializer):
         )
 
     def get_fates(self, run: Import) -> dict[str, int]:
-        return dict(run.files.values_list("fate").annotate(Count("pk")))
+        return dict(run.files.values_list("fate").annotate(count=Count("*")))
 
 
 class ImportSourceSerializer(serializers.ModelSerializer[Link]):
@@ -132,7 +132,7 @@ class Files(InImport, Listing):
 
     def get_queryset(self) -> QuerySet[Link]:
         files = self.run.files.filter(**self.asked(FateQuery))
-        return files.select_related("image__exam").order_by("pk")
+        return files.prefetch_related("image__exam").order_by("pk")
 
     @extend_schema(request=BODY, parameters=[NAME, *PIECE], responses=ReceivedSerializer)
     def post(self, request: Request, **_: Any) -> Response:

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from cases.models.library import Collection, Image
-from cases.models.search_keys import SEARCH_INDEXES
+from cases.models.search_keys import NAME_KEY, SEARCH_INDEXES
 from readerstudy.jobs.models import Job
 
 
@@ -102,7 +102,18 @@ class Link(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("run", "kind", "key", name="one_link_per_key")]
-        indexes = SEARCH_INDEXES
+        indexes = [
+            *SEARCH_INDEXES,
+            models.Index("run", "kind", "fate", NAME_KEY, name="link_by_fate"),
+            models.Index(
+                "run",
+                "kind",
+                "fate",
+                NAME_KEY,
+                name="link_remarked",
+                condition=~models.Q(reason=""),
+            ),
+        ]
 
 
 class SavedMapping(models.Model):

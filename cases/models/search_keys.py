@@ -1,4 +1,4 @@
-"""The expressions by which the link table is indexed for search."""
+"""The expressions by which the link table is indexed for search and order."""
 
 from django.db.models import F, Func, Index, TextField
 
@@ -20,4 +20,6 @@ SEARCH_KEYS = {
     "exam_key": _key("exam"),
     "file_key": _key("name", _LAST_PART),
 }
+# The order of an import's report.
+NAME_KEY = _key("name")
 SEARCH_INDEXES = [Index(key, name=f"link_{name}") for name, key in SEARCH_KEYS.items()]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,9 +13,10 @@ from cases.forms import FolderForm
 from cases.imaging.limits import MAX_FILE_BYTES
 from cases.importing import actions, uploads
 from cases.models import Import, Link, Outcome
+from cases.models.search_keys import NAME_KEY
 from cases.views.access import collection_for
 from readerstudy import tables
-from readerstudy.pages import Request, explained, page_of, posted
+from readerstudy.pages import Request, explained, posted
 
 Kind = Link.Kind
 
@@ -59,7 +61,7 @@ def page(request: Request, slug: str, pk: int) -> HttpResponse:
 
 def _report(request: Request, run: Import) -> dict[str, Any]:
     files = run.files
-    counts = dict(files.values_list("fate").annotate(Count("pk")))
+    counts = dict(files.values_list("fate").annotate(count=Count("*")))
     flagged = files.filter(fate=Link.Fate.IMPORTED).exclude(reason="")
     counts |= {"flagged": count} if (count := flagged.count()) else {}
     # What needs a person comes first.
@@ -69,7 +71,9 @@ def _report(request: Request, run: Import) -> dict[str, Any]:
         fate = next((fate for fate in order if fate in counts), "")
     shown = flagged if fate == "flagged" else files.filter(fate=fate)
     tabs = [*Link.Fate.choices, ("flagged", "Flagged")]
-    shown = shown.select_related("image__exam").order_by("name", "pk")
+    # Only the page's rows are joined, and the count is known.
+    pages = Paginator(shown.prefetch_related("image__exam").order_by(NAME_KEY, "pk"), 50)
+    pages.count = counts.get(fate, 0)
     return {
         "fates": [(value, name, counts[value]) for value, name in tabs if value in counts],
         "fate": fate,
@@ -79,7 +83,7 @@ def _report(request: Request, run: Import) -> dict[str, Any]:
             if value in run.outcomes
         ],
         "refused": counts.get(Link.Fate.REFUSED),
-        "page": page_of(request, shown),
+        "page": pages.get_page(request.GET.get("page")),
     }
 
 
