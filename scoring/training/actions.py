@@ -22,9 +22,9 @@ from scoring.training import exams, files
 MAX_NAME = 100
 
 
-def obstacle(collection: Collection) -> str:
-    """Why no training can start, if that is so."""
-    return missing_extra() or exams.shortage(collection)
+def obstacle(women: dict[str, list[int]]) -> str:
+    """Why no training can start on `exams.women_by_outcome`, if that is so."""
+    return missing_extra() or exams.shortage(women)
 
 
 def start_training(
@@ -38,7 +38,7 @@ def start_training(
     taken = RefusedError(f"The name {name} is taken. Choose another.")
     if name in registry.offers() or Training.objects.filter(name=name).exists():
         raise taken
-    if why := obstacle(collection):
+    if why := obstacle(exams.women_by_outcome.count(collection)):
         raise RefusedError(why)
     files.require_imagenet(imagenet, download)
     # Read before the transaction: in a large collection it takes seconds, and readers would wait.

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from cases.imaging.facts import Box
 from cases.models import Biopsy, Collection, Exam, Image, Lesion, Outcome, Patient, Split, Term
+from cases.tally import tallied
 from cases.truth.eligibility import eligible_exams
 from readerstudy import chance
 from readerstudy.batching import batched
@@ -48,17 +49,21 @@ class Counts(TypedDict):
     boxed: int
 
 
-def women_by_outcome(collection: Collection, split: str) -> tuple[int, int]:
-    """How many have an exam with cancer, and how many have none."""
-    exams = eligible_exams(collection, split).values("patient").distinct()
-    cancers = exams.filter(outcome__value=Outcome.Value.CANCER).count()
-    return cancers, exams.count() - cancers
+@tallied
+def women_by_outcome(collection: Collection) -> dict[str, list[int]]:
+    """By split, how many have an exam with cancer, and how many have none."""
+    found = {}
+    for split in FEWEST:
+        exams = eligible_exams(collection, split).values("patient").distinct()
+        cancers = exams.filter(outcome__value=Outcome.Value.CANCER).count()
+        found[split.value] = [cancers, exams.count() - cancers]
+    return found
 
 
-def shortage(collection: Collection) -> str:
+def shortage(women: dict[str, list[int]]) -> str:
     """Why there is too little to train on, if that is so."""
     for split, fewest in FEWEST.items():
-        cancers, others = women_by_outcome(collection, split)
+        cancers, others = women[split]
         if min(cancers, others) < fewest:
             return (
                 f"The {split} split has too few women: {cancers:,} with cancer and {others:,} "

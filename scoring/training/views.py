@@ -22,11 +22,12 @@ def trainings(request: Request, slug: str) -> HttpResponse:
         with explained(form):
             sent = arguments(form.cleaned_data)
             return redirect(start_training(collection=collection, **sent, by=request.user))
+    women = women_by_outcome(collection)
     context = {
         "collection": collection,
         "form": form,
-        "obstacle": obstacle(collection),
-        "splits": [(split.label, *women_by_outcome(collection, split)) for split in FEWEST],
+        "obstacle": obstacle(women),
+        "splits": [(split.label, *women[split]) for split in FEWEST],
         "trainings": collection.trainings.select_related("model").order_by("-pk"),
     }
     return render(request, "scoring/training/list.html", context)
