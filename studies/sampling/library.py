@@ -62,7 +62,8 @@ class Library:
 
     @cached_property
     def with_four_views(self) -> set[str]:
-        # Without a join: on stale statistics, PostgreSQL took over half an hour for one.
+        # Without a join. If PostgreSQL's statistics say that the tables are empty, as after a
+        # vacuum that saw only uncommitted rows, it joins by comparing each image with each exam.
         codes = dict(self._exams.values_list("pk", "code"))
         images = Image.objects.filter(use=Image.Use.STANDARD, side__in="LR", view__in=("CC", "MLO"))
         filled = images.values("exam").annotate(slots=Count(Concat("side", "view"), distinct=True))
