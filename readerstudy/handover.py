@@ -61,8 +61,10 @@ def fetch(path: Path) -> bool:
 def listed(folder: Path, start: str = "") -> set[Path]:
     """What is in a folder here or can be fetched into it, if its name begins with `start`."""
     prefix = f"{_name(folder)}/{start}"
-    storages = filter(None, (DurableStorage(location=settings.HOME), _bucket()))
-    return {settings.HOME / name for storage in storages for name in storage.traces(prefix)}
+    names = DurableStorage(location=settings.HOME).traces(prefix)
+    if bucket := _bucket():
+        names += bucket.traces(prefix)
+    return {settings.HOME / name for name in names}
 
 
 def remove(path: Path) -> None:
