@@ -7,6 +7,7 @@ import pytest
 from django.conf import settings as site_settings
 from django.core.files.storage import default_storage
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -75,6 +76,25 @@ def test_only_coordinators_see_truth_images_and_source_names(collection, source,
     assert "files imported" in trail.lower()
     assert "cancer" not in (overseen + trail).lower()
     assert send(client_of(ada), run, "a.dcm", b"x").status_code == 404
+
+
+def test_a_long_report_is_paged_by_name_along_an_index(collection, cora):
+    run = collection.imports.create(state="finished")
+    names = [f"{'aB'[n % 2]}{n:03}" for n in range(120)]
+    Link.objects.bulk_create(
+        Link(run=run, kind="file", key=name, name=name, fate="imported", reason="Odd" * (n < 2))
+        for n, name in enumerate(reversed(names))
+    )
+    client, url = client_of(cora), run.get_absolute_url()
+    with CaptureQueriesContext(connection) as asked:
+        shown = client.get(url, {"fate": "imported", "page": 2}).context
+        (listing,) = (one["sql"] for one in asked if "OFFSET" in one["sql"])
+    assert [link.name for link in shown["page"]] == sorted(names, key=str.lower)[50:100]
+    assert [count for _, _, count in shown["fates"]] == [120, 2]
+    assert shown["page"].paginator.num_pages == 3
+    if connection.vendor == "sqlite":
+        plan = str(connection.cursor().execute(f"EXPLAIN QUERY PLAN {listing}").fetchall())
+        assert ("link_by_fate" in plan, "B-TREE" in plan) == (True, False)
 
 
 def test_a_table_is_mended_without_uploading_the_images_again(run, cora):

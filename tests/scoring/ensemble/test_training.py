@@ -12,10 +12,13 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from cases.imaging.facts import Box
 from cases.models import Biopsy, Collection, Lesion, Outcome, Patient, Term
+from cases.truth.actions import correct_outcome
 from readerstudy.audit.verify import verify_site
 from readerstudy.backup.contents import cited_files
 from readerstudy.errors import NotAllowedError, RefusedError
@@ -281,6 +284,18 @@ def test_a_missing_image_fails_the_real_job_with_its_cause(collection, cora, ima
     training = start(collection, cora)
     run_job(training.job.pk)
     assert training.job.error == "A stored image is missing. Restore it from a backup."
+
+
+def test_the_page_counts_the_women_again_only_after_a_change(collection, cora):
+    client, url = cast.client_of(cora), reverse("scoring:trainings", args=["screening"])
+    counted = client.get(url).context["splits"]
+    with CaptureQueriesContext(connection) as asked:
+        assert client.get(url).context["splits"] == counted
+    assert not any("cases_outcome" in one["sql"] for one in asked)
+    exam = Outcome.objects.filter(value="normal", exam__patient__split="train").first().exam
+    correct_outcome(exam=exam, value="cancer", reason="A letter", by=cora)
+    label, cancers, others = counted[0]
+    assert client.get(url).context["splits"][0] == (label, cancers + 1, others - 1)
 
 
 def test_the_page_trains_and_gives_curves_and_a_card(collection, cora):
