@@ -13,6 +13,8 @@ from typing import Any
 from django.db import OperationalError
 from django.urls import Resolver404, resolve
 
+from readerstudy.outages import causes
+
 # Whose messages are about the site's own parts. Ours name jobs by number, and nothing else.
 _WHOLE = (
     *("analysis", "cases", "demo", "readerstudy", "scoring", "studies", "viewer"),
@@ -61,14 +63,9 @@ def _route(path: str) -> str:
 
 def _place_of(error: BaseException) -> str:
     """The traceback of an error and of those behind it, without their texts."""
-    chain: list[BaseException] = []
-    link: BaseException | None = error
-    while link is not None and link not in chain:
-        chain.append(link)
-        link = link.__cause__ or link.__context__
     return "\n".join(
         f"Traceback:\n{''.join(traceback.format_tb(each.__traceback__))}{_name_of(each)}"
-        for each in reversed(chain)
+        for each in reversed(list(causes(error)))
     )
 
 

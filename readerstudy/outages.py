@@ -56,7 +56,7 @@ class OutageError(OSError):
 
 def outage_of(error: BaseException | None) -> Outage | None:
     """It may lie behind another error: a rollback fails too, or a library raises its own."""
-    return next(filter(None, map(_recognise, _chain(error))), None)
+    return next(filter(None, map(_recognise, causes(error))), None)
 
 
 def has_room() -> bool:
@@ -68,7 +68,8 @@ def has_room() -> bool:
     return True
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and those behind it."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

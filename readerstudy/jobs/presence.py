@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -21,7 +22,7 @@ FORGOTTEN_AFTER = timedelta(days=1)
 class Presence:
     def __init__(self, queues: Sequence[str], concurrency: int) -> None:
         self.queues = queues
-        self._name = {"host": socket.gethostname(), "process": os.getpid()}
+        self._name: dict[str, Any] = {"host": socket.gethostname(), "process": os.getpid()}
         self._facts = {
             "queues": list(queues),
             "concurrency": concurrency,
