@@ -1,6 +1,8 @@
 """Every page in Chromium: light, dark and narrow."""
 
+import errno
 from functools import partial
+from unittest.mock import Mock
 
 import pyotp
 import pytest
@@ -17,11 +19,14 @@ from tests.access.table import TABLE
 from tests.access.world import World
 from tests.analysis.rich import rich_study
 from tests.analysis.studies import analysed
+from tests.scoring.imported.conftest import desk, no_processes  # noqa: F401
 from tests.sites import ROOT
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 ROLES = "XBAR"
+# These need imported files, and so have a test of their own.
+AFTER_IMPORTS = {"cases/report.html", "cases/search.html", "scoring/imported/report.html"}
 
 SEND_EMPTY = """(field) => {
     for (const each of field.form.querySelectorAll("[required]")) each.value = "";
@@ -103,8 +108,9 @@ def see_errors(inspector, monkeypatch):
     inspector.page.context.clear_cookies()
     inspector.send({"User name": "sam", "Password": "forgotten"})
     inspector.inspect("stale form")
-    monkeypatch.setattr("readerstudy.accounts.views.recovery.render", None)
-    inspector.visit("server error", reverse("accounts:recover"), 500)
+    for status, error in {500: ValueError(), 503: OSError(errno.ENOSPC, "Full")}.items():
+        monkeypatch.setattr("readerstudy.accounts.views.recovery.render", Mock(side_effect=error))
+        inspector.visit(f"error {status}", reverse("accounts:recover"), status)
 
 
 def test_every_page(inspector, rendered, collection, cora, monkeypatch):
@@ -115,7 +121,25 @@ def test_every_page(inspector, rendered, collection, cora, monkeypatch):
     assert not inspector.faults, inspector.report()
     folder = ROOT / "templates"
     pages = (path for path in folder.rglob("*.html") if "{% extends" in path.read_text())
-    assert {path.relative_to(folder).as_posix() for path in pages} - rendered == set()
+    assert {path.relative_to(folder).as_posix() for path in pages} - rendered <= AFTER_IMPORTS
+
+
+def test_the_reports_of_imports_and_a_search(inspector, rendered, desk):  # noqa: F811
+    slug, scores = desk.collection.scope.slug, "accession,score\nACC2,0.9\nACC3,0.2\nACC9,0.1"
+    inspector.become(desk.by)
+    inspector.visit("import report", desk.collection.imports.get().get_absolute_url())
+    batch = desk.preview(scores)
+    address = reverse("scoring:imported", args=[slug, batch.pk])
+    inspector.visit("results preview", address)
+    cast.finish(desk.confirm(batch).run.job)
+    inspector.visit("results report", address)
+    inspector.page.goto(reverse("cases:exams", args=[slug]))
+    inspector.page.get_by_role("searchbox").fill("ANNA")
+    with inspector.page.expect_navigation():
+        inspector.page.keyboard.press("Enter")
+    inspector.inspect("search")
+    assert not inspector.faults, inspector.report()
+    assert rendered >= AFTER_IMPORTS
 
 
 def test_an_aided_studys_results_with_an_overridden_overlap(
