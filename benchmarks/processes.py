@@ -137,11 +137,11 @@ class Service:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()
-        while any(map(_is_alive, family)):
+        while any(map(is_alive, family)):
             time.sleep(0.01)
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from benchmarks.faults.findings import KILL_COLUMNS
 from benchmarks.faults.scene import IMPORT, SCORING, Scene, wait_for, words_of
+from benchmarks.processes import is_alive
 from benchmarks.readers import Place
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.sweep import MAX_STALLS
@@ -98,7 +99,7 @@ class Kills:
         children = first.children(recursive=True)
         first.kill()
         deadline = time.monotonic() + ORPHAN_SECONDS
-        while (left := list(filter(_is_alive, [first, *children]))) and time.monotonic() < deadline:
+        while (left := list(filter(is_alive, [first, *children]))) and time.monotonic() < deadline:
             time.sleep(0.05)
         self.scene.findings.counts["children of a killed parent"] += len(children)
         for orphan in left:
@@ -125,9 +126,3 @@ class Kills:
         # The worker's health check would take longer than its start. The next round waits for it.
         if victim != "worker":
             site.start(victim)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
