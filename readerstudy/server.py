@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 
 from cheroot import wsgi
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 
 from readerstudy import address, tls
+from readerstudy.application import load_application
 from readerstudy.audit.actions import restore_protection
 from readerstudy.certificates import Certificate
 from readerstudy.errors import RefusedError
@@ -125,7 +125,7 @@ def _renew(server: wsgi.Server, network: Network, current: Certificate) -> NoRet
 
 def _run(server: wsgi.Server, worker: bool, announce: Callable[[], None]) -> NoReturn:
     try:
-        server.wsgi_app = get_wsgi_application()
+        server.wsgi_app = load_application()
         if worker:
             start_embedded_worker()
         signal.signal(signal.SIGTERM, signal.default_int_handler)

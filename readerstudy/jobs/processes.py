@@ -7,11 +7,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+NICER = 5
 
 
 def cores() -> int:
@@ -58,10 +60,17 @@ def interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def yield_to_readers(pid: int) -> None:
+    """Give a process that has just started a lower priority than this one has."""
+    if hasattr(os, "setpriority"):
+        # It may have ended, or become another user's.
+        with suppress(ProcessLookupError, PermissionError):
+            os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + NICER)
+
+
 def follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(5)  # readers come first
+    yield_to_readers(os.getpid())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from io import RawIOBase
 from pathlib import Path
 
+from readerstudy.jobs.processes import yield_to_readers
 from scoring.contract import (
     ScorerError,
     ScoringCancelledError,
@@ -38,7 +39,8 @@ def run_command(
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            # Not a session of its own, which Linux would give an equal share whatever its priority.
+            process_group=0,
         )
     except OSError as error:
         raise ScorerError(
@@ -51,6 +53,7 @@ def run_command(
     guard = None
     try:
         guard = _guard(process, scratch)
+        yield_to_readers(process.pid)
         while process.poll() is None:
             if cancelled():
                 raise ScoringCancelledError
