@@ -159,7 +159,7 @@ def _insert(enrolment: Enrolment, rows: Collection[Assignment], start: int) -> N
     columns = [field.column for field in Assignment._meta.fields if not field.primary_key]
     into = f"{Assignment._meta.db_table} ({', '.join(columns)})"
     with connection.cursor() as cursor:
-        values = map(attrgetter(*columns), rows)
+        values = list(map(attrgetter(*columns), rows))
         cursor.executemany(
             f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", values
         )
