@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rich.progress import track
 
 from demo.phantoms.anatomy import Size
 from demo.phantoms.files import write_table, write_woman
-from demo.phantoms.plan import Outcome, plan_cohort
+from demo.phantoms.plan import Outcome, Woman, plan_cohort
 from readerstudy.jobs.processes import Children
 
 SEED = 2031
@@ -27,7 +28,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("folder", type=Path, help="a new folder, for images/ and cases.csv")
     folder: Path = parser.parse_args(argv).folder
     images, table = folder / "images", folder / "cases.csv"
-    women = plan_cohort(SEED, WOMEN)
+    women = [_plain(woman) for woman in plan_cohort(SEED, WOMEN)]
     try:
         folder.mkdir(parents=True)
         with Children() as children:
@@ -44,3 +45,9 @@ def main(argv: list[str]) -> int:
     print(f"{files} DICOM files of {len(women)} simulated women are in {images}.")
     print(f"Their table is {table}.")
     return 0
+
+
+def _plain(woman: Woman) -> Woman:
+    """Whoever practises may be no radiologist, and should still find the cancers."""
+    lesions = (replace(one, conspicuity=1.0) if one.malignant else one for one in woman.lesions)
+    return replace(woman, lesions=tuple(lesions))
