@@ -1,7 +1,5 @@
 """Codes that a person writes down or reads out. Only their hashes are stored."""
 
-import hashlib
-
 from django.db import transaction
 from django.utils.crypto import get_random_string
 
@@ -17,13 +15,13 @@ IN_A_SET = 8
 
 
 def new_code() -> str:
-    """120 bits: too many to guess from the hash, so a quick hash will do."""
+    """Of 120 bits."""
     return "-".join(get_random_string(4, ALPHABET) for _ in range(6))
 
 
 def hash_of(code: str) -> str:
     plain = "".join(filter(str.isalnum, code)).upper().translate(MISREAD)
-    return hashlib.sha256(plain.encode()).hexdigest()
+    return seals.hash_secret(plain)
 
 
 @transaction.atomic

@@ -22,9 +22,13 @@ def found_scope(*, kind: str, name: str, by: Actor, parent: Scope | None = None)
     """
     name = " ".join(name.split())
     slug = slug_of(name)
-    # "new" is the address of the page that creates one.
-    if slug in {"", "new"} or len(name) > 100:
-        raise RefusedError("Choose another name: it needs a letter or digit, and 100 at most.")
+    if not slug:
+        raise RefusedError("Choose another name: it needs a letter or digit.")
+    if slug == "new":
+        raise RefusedError(f"Choose another name: new is the address that creates a {kind}.")
+    # An address spells ligatures out, so it can be the longer of the two.
+    if len(name) > 100 or len(slug) > 200:
+        raise RefusedError("Choose a shorter name, of 100 letters at most.")
     Scope.site().hold()
     if Scope.objects.filter(kind=kind, slug=slug).exists():
         raise RefusedError(f"There is already a {kind} with that name. Choose another.")

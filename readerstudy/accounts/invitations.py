@@ -1,6 +1,5 @@
 """Accounts begin with a one-time link, so that only their owner ever knows the password."""
 
-import hashlib
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
@@ -107,7 +106,9 @@ def accept_invitation(*, token: str, password: str, username: str = "", name: st
 
 
 def find_invitation(token: str) -> Invitation:
-    live = Invitation.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now())
+    live = Invitation.objects.filter(
+        token_hash=seals.hash_secret(token), expires_at__gt=timezone.now()
+    )
     invitation = live.first()
     if invitation and (invitation.user.is_active if invitation.user else _is_empty()):
         return invitation
@@ -145,10 +146,6 @@ def _issue(user: User | None) -> str:
     token = secrets.token_urlsafe(32)
     Invitation.objects.filter(user=user).delete()
     Invitation.objects.create(
-        user=user, token_hash=_hash(token), expires_at=timezone.now() + LIFETIME
+        user=user, token_hash=seals.hash_secret(token), expires_at=timezone.now() + LIFETIME
     )
     return token
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

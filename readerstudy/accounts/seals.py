@@ -17,6 +17,11 @@ def seal(*parts: str) -> str:
     return text and hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def hash_secret(secret: str) -> str:
+    """For a random secret, which has too many bits to guess, so that a quick hash will do."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
 def _password(user: User) -> str:
     since = str(int(user.password_set_at.timestamp()))
     return seal(user.password, since) if user.has_usable_password() else ""

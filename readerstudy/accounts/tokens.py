@@ -1,6 +1,5 @@
 """API tokens, with which a program acts for a person. Only their hashes are stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -44,7 +43,7 @@ def make_token(
     secret = PREFIX + secrets.token_urlsafe(32)
     token = by.tokens.create(
         name=name,
-        secret_hash=_hash(secret),
+        secret_hash=seals.hash_secret(secret),
         writes=writes,
         scope=scope,
         expires_at=timezone.now() + timedelta(days=days),
@@ -82,7 +81,7 @@ def _end(token: Token, reason: str, by: Actor) -> bool:
 
 def find_token(secret: str) -> Token | None:
     live = Token.objects.live().filter(user__is_active=True).select_related("user")
-    return live.filter(secret_hash=_hash(secret)).first()
+    return live.filter(secret_hash=seals.hash_secret(secret)).first()
 
 
 def seal_of(token: Token) -> str:
@@ -90,8 +89,3 @@ def seal_of(token: Token) -> str:
     return seals.seal(
         f"{token.pk} {token.secret_hash} {token.user_id} {token.writes} {token.scope_id} {until}"
     )
-
-
-def _hash(secret: str) -> str:
-    """256 bits are too many to guess, so a quick hash will do."""
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -48,7 +48,9 @@ def start(client, run):
 
 def test_a_coordinator_creates_a_collection_but_not_under_a_reserved_name(cora, sam):
     client, url = client_of(cora), reverse("cases:create")
-    assert "Choose another name" in client.post(url, {"name": "New"}).text
+    assert "new is the address that creates a collection" in client.post(url, {"name": "New"}).text
+    assert "needs a letter or digit" in client.post(url, {"name": "?"}).text
+    assert "Choose a shorter name" in client.post(url, {"name": "\ufb03" * 70}).text
     assert "No exam yet" in client.post(url, {"name": "Zürich 2020"}, follow=True).text
     assert "Zürich 2020" in client.get(reverse("cases:collections")).text
     assert client_of(sam).post(url, {"name": "Mine"}).status_code == 404
