@@ -57,9 +57,9 @@ class Cases:
         """Sum each row over the cases of each woman."""
         return sum_by(self.cluster, values, self.patients) if self.clustered else values
 
-    def effective_healthy(self) -> float:
-        """How many equally weighted women those without disease are worth (Kish)."""
-        weights = self.per_patient((self.weight * ~self.truth)[None])
+    def effective_women(self, among: Bools) -> float:
+        """How many equally weighted women these cases are worth (Kish)."""
+        weights = self.per_patient((self.weight * among)[None])
         return float(weights.sum() ** 2 / (weights**2).sum())
 
     def fewest(self, read: Bools, classes: tuple[bool, ...]) -> Ints:

@@ -226,7 +226,7 @@ def _compare(family: _Family, data: Selection, question: Question, notes: list[s
             f"With fewer than {MIN_PER_CLASS} patients in a class, an interval or p-value for the "
             f"mean {metric.label} could not be trusted, so none is given."
         )
-    elif metric.partial and round(cases.effective_healthy(), 6) < MIN_FOR_PARTIAL:
+    elif metric.partial and round(cases.effective_women(~cases.truth), 6) < MIN_FOR_PARTIAL:
         obstacle = (
             f"With fewer than {MIN_FOR_PARTIAL} patients without disease, or weights that leave "
             f"them worth fewer, the {metric.label} rests on one or two false positives. Its test "

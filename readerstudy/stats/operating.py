@@ -12,7 +12,7 @@ from readerstudy.stats.arrays import Labels, one_of
 from readerstudy.stats.bounds import require_between
 from readerstudy.stats.cases import Bools, Cases, Floats
 from readerstudy.stats.reads import Numbers, Reads, StatsError
-from readerstudy.stats.result import plain
+from readerstudy.stats.result import Plain
 from readerstudy.stats.selection import MIN_PER_CLASS, counted, weigh
 from readerstudy.stats.sides import Sides
 
@@ -42,7 +42,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class Choice(Plain):
     """A threshold and its figures on the cases that chose it, which flatter it."""
 
     aim: str
@@ -63,12 +63,9 @@ class Choice:
     weighted: bool
     notes: list[str] = field(default_factory=list)
 
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
-
 
 @dataclass(frozen=True)
-class Matched:
+class Matched(Plain):
     """A reader's point, and the AI's best point that is at least as specific, on the same cases."""
 
     reader_sensitivity: float
@@ -80,33 +77,24 @@ class Matched:
     n_pos: int
     n_neg: int
 
-    def as_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
-
 
 @dataclass(frozen=True)
-class MatchedModel:
+class MatchedModel(Plain):
     model: str
     modality: str
     #: At the mean reader's specificity.
     mean: Matched
     readers: dict[str, Matched]
 
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
-
 
 @dataclass(frozen=True)
-class AtReaderSpecificity:
+class AtReaderSpecificity(Plain):
     """Descriptive only: these thresholds were fitted to the very cases that they describe."""
 
     comparisons: list[MatchedModel]
     weighted: bool
     description: str
     notes: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 def percent(share: float, places: int = 1) -> str:
@@ -324,8 +312,7 @@ def _against(curve: Tradeoff, reader: Point, losses: Floats, cases: Cases, notes
 
 def _standard_error(rate: float, cases: Cases, own: Bools) -> float:
     """Of a rate among Kish's effective number of women, shrunk so that it is never zero."""
-    weights = cases.per_patient((cases.weight * own)[None])
-    women = weights.sum() ** 2 / (weights**2).sum()
+    women = cases.effective_women(own)
     shrunk = (rate * women + 2) / (women + 4)
     return float(np.sqrt(shrunk * (1 - shrunk) / (women + 4)))
 

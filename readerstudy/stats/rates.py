@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,7 +13,7 @@ from readerstudy.stats.estimates import Estimate, Uncertain, wilson
 from readerstudy.stats.metrics import Metric
 from readerstudy.stats.operating import looks_enriched, percent
 from readerstudy.stats.reads import Reads, StatsError
-from readerstudy.stats.result import Difference, plain
+from readerstudy.stats.result import Difference, Plain
 from readerstudy.stats.selection import MIN_PER_CLASS, Selection, select
 
 PPV = Metric("PPV", (True, False), binary=True)
@@ -30,7 +29,7 @@ ENRICHED = (
 
 
 @dataclass(frozen=True)
-class Rate:
+class Rate(Plain):
     """One of the three figures."""
 
     #: By modality, then reader or model.
@@ -39,12 +38,9 @@ class Rate:
     means: dict[str, Estimate]
     differences: list[Difference]
 
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
-
 
 @dataclass(frozen=True)
-class Rates:
+class Rates(Plain):
     """What `screening_rates` found. Where the sample cannot give the figures, they are `None`."""
 
     ppv: Rate | None
@@ -55,9 +51,6 @@ class Rates:
     #: The method in words.
     description: str
     notes: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -189,6 +189,22 @@ def _natural(name: str) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name]
 
 
+def label_codes(cells: Sequence[Hashable], *, optional: bool) -> tuple[list[str], Ints]:
+    """The distinct labels, and each cell's place among them: -1 for a blank.
+
+    A slip of the shift key must not make a second reader or case, so the first spelling of a label
+    stands for all of them. Where a label is `optional`, words such as NA are blanks too.
+    """
+    names: dict[str, tuple[int, str]] = {}
+    code_of: dict[Hashable, int] = dict.fromkeys(cells, -1)
+    for cell in code_of:
+        name = "" if cell is None or cell != cell else str(cell).strip()
+        if name and not (optional and name.casefold() in BLANKS):
+            code_of[cell] = names.setdefault(value_key(name), (len(names), name))[0]
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+    return [name for _, name in names.values()], codes
+
+
 class _Rows:
     """Checks the columns of a long table, and names the rows at fault."""
 
@@ -210,25 +226,14 @@ class _Rows:
     def labels(
         self, column: str, values: Iterable[Hashable] | None, *, optional: bool = False
     ) -> tuple[list[str], Ints]:
-        """The distinct labels, and each row's place among them: -1 for an optional blank.
-
-        A slip of the shift key must not make a second reader or case, so the first spelling of a
-        label stands for all of them.
-        """
         if values is None:
             return [], np.full(len(self.row_numbers), -1)
         cells = list(values)
         self.check_length(column, (len(cells),))
-        names: dict[str, tuple[int, str]] = {}
-        code_of: dict[Hashable, int] = dict.fromkeys(cells, -1)
-        for cell in code_of:
-            name = "" if cell is None or cell != cell else str(cell).strip()
-            if name and not (optional and name.casefold() in BLANKS):
-                code_of[cell] = names.setdefault(value_key(name), (len(names), name))[0]
-        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        names, codes = label_codes(cells, optional=optional)
         if not optional:
             self.refuse(codes < 0, column, "it is blank. Fill it in.")
-        return [name for _, name in names.values()], codes
+        return names, codes
 
     def numbers(self, column: str, values: Numbers | None, allowed: Sequence[int] = ()) -> Floats:
         if values is None:

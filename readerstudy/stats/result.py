@@ -22,7 +22,7 @@ _DESIGNS = {
     "cases": "random readers and fixed cases",
 }
 #: The level of a one-sided test that agrees with the 95% interval.
-_ONE_SIDED = 0.025
+ONE_SIDED = 0.025
 
 
 def plain(fields: dict[str, Any]) -> dict[str, Any]:
@@ -38,12 +38,19 @@ def plain(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: of(value) for name, value in fields.items()}
 
 
+class Plain:
+    """A result whose `as_dict` is its fields and no more."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return plain(vars(self))
+
+
 def _is_model(modality: str) -> bool:
     return modality.partition(":")[0] == STANDALONE
 
 
 @dataclass(frozen=True)
-class NonInferiority:
+class NonInferiority(Plain):
     """The test that `a` is less than `margin` below `b`."""
 
     margin: float
@@ -59,14 +66,11 @@ class NonInferiority:
         p, p_better = difference.p_above(-margin), difference.p_above(0)
         if p is None or p_better is None:
             verdict = "untestable"
-        elif p < _ONE_SIDED:
-            verdict = "superior" if p_better < _ONE_SIDED else "non-inferior"
+        elif p < ONE_SIDED:
+            verdict = "superior" if p_better < ONE_SIDED else "non-inferior"
         else:
-            verdict = "inferior" if p > 1 - _ONE_SIDED else "inconclusive"
+            verdict = "inferior" if p > 1 - ONE_SIDED else "inconclusive"
         return cls(margin, p, verdict)
-
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -241,7 +245,7 @@ class Result:
         if among_models:
             return f"{text}{len(sure)} of their {len(found)} pairs differed significantly."
         if tests := [one.noninferiority for one in found if one.noninferiority]:
-            shown = sum((test.p_holm or 1) < _ONE_SIDED for test in tests)
+            shown = sum((test.p_holm or 1) < ONE_SIDED for test in tests)
             return f"{text}{shown} of them showed non-inferiority at a margin of {self.margin:g}."
         higher, lower = sum(sure), len(sure) - sum(sure)
         return f"{text}{higher} of them scored significantly higher and {lower} lower."

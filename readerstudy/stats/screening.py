@@ -7,7 +7,7 @@ with a `None` leaves every side.
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from readerstudy.stats.multiplicity import holm
 from readerstudy.stats.operating import MAX_SCREENING_PREVALENCE, looks_enriched
 from readerstudy.stats.population import Population
 from readerstudy.stats.reads import Numbers
-from readerstudy.stats.result import plain
+from readerstudy.stats.result import ONE_SIDED, Plain
 from readerstudy.stats.sides import RATES
 
 Key = TypeVar("Key")
@@ -29,16 +29,10 @@ MAX_GROUPS = 12
 #: Holm's correction asks for p-values near 0.001, which fewer replicates hardly resolve.
 TEST_REPLICATES = 10_000
 INTERVAL_REPLICATES = 2_000
-_ONE_SIDED = 0.025
-
-
-class _Result:
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
-class RateComparison(_Result):
+class RateComparison(Plain):
     """One rate of both sides. Only sensitivity and specificity are tested."""
 
     ai: Estimate
@@ -60,7 +54,7 @@ class RateComparison(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClinicComparison(_Result):
+class ClinicComparison(Plain):
     #: By metric. Enriched cases have no ``ppv``, ``npv`` or ``recall_rate``.
     rates: dict[str, RateComparison]
     margin: float
@@ -74,7 +68,7 @@ class ClinicComparison(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DoubleReading(_Result):
+class DoubleReading(Plain):
     #: The simulated decisions (as ``ai``) against the real consensus (as ``clinic``).
     comparison: ClinicComparison
     #: The share of cases on which the AI agrees with the first reader.
@@ -84,7 +78,7 @@ class DoubleReading(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TriageEffect(_Result):
+class TriageEffect(Plain):
     """A rate of the clinic. Triage can only lower sensitivity, and only raise specificity."""
 
     clinic: Estimate
@@ -93,7 +87,7 @@ class TriageEffect(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Triage(_Result):
+class Triage(Plain):
     ruled_out: Estimate
     #: The share of cancers that were not ruled out.
     sensitivity: Estimate
@@ -113,7 +107,7 @@ class Triage(_Result):
 
 
 @dataclass(frozen=True)
-class Caught(_Result):
+class Caught(Plain):
     """Unweighted counts of cancers, by who recalled them."""
 
     label: str
@@ -355,11 +349,11 @@ def _judged(
 ) -> RateComparison:
     low, high = rate.difference.ci or (None, None)
     # The test and the interval are different methods. A claim needs both, where both exist.
-    if superiority is not None and superiority < _ONE_SIDED and (low is None or low > 0):
+    if superiority is not None and superiority < ONE_SIDED and (low is None or low > 0):
         verdict = "superior"
     elif noninferiority is None or high is None:
         verdict = "untestable"
-    elif noninferiority < _ONE_SIDED:
+    elif noninferiority < ONE_SIDED:
         verdict = "non-inferior"
     else:
         verdict = "inferior" if high < -margin else "inconclusive"

@@ -10,10 +10,10 @@ from readerstudy.stats.analysis import analyze
 from readerstudy.stats.cases import Bools, Ints
 from readerstudy.stats.comparisons import with_holm
 from readerstudy.stats.metrics import METRICS
-from readerstudy.stats.reads import Reads, StatsError
-from readerstudy.stats.result import Result, plain
+from readerstudy.stats.reads import Reads, StatsError, label_codes
+from readerstudy.stats.result import Plain, Result
 from readerstudy.stats.selection import counted
-from readerstudy.tables import BLANKS, value_key
+from readerstudy.tables import value_key
 
 MAX_SUBGROUPS = 100
 _DESCRIBES = ("cases", "cancers")
@@ -22,7 +22,7 @@ Labels = Mapping[Any, Hashable] | Iterable[Hashable]
 
 
 @dataclass(frozen=True)
-class Subgroup:
+class Subgroup(Plain):
     label: str
     #: The subgroup's own cases, with disease and without.
     n_pos: int
@@ -32,20 +32,14 @@ class Subgroup:
     #: `None` where the subgroup cannot be analysed; a note says why.
     result: Result | None
 
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
-
 
 @dataclass(frozen=True)
-class Subgroups:
+class Subgroups(Plain):
     """What `analyze_subgroups` found. Each `p_holm` is adjusted across all the subgroups."""
 
     overall: Result
     groups: list[Subgroup]
     notes: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 def analyze_subgroups(
@@ -98,13 +92,8 @@ def _codes(reads: Reads, labels: Labels, described: Bools) -> tuple[list[str], I
     cells = list(labels)
     if len(cells) != len(described):
         raise StatsError(f"labels must hold one value for each of {len(described):,} cases.")
-    names: dict[str, tuple[int, str]] = {}
-    codes = np.full(len(cells), -1)
-    for case in np.flatnonzero(described).tolist():
-        cell = cells[case]
-        name = "" if cell is None or cell != cell else str(cell).strip()
-        if name and name.casefold() not in BLANKS:
-            codes[case] = names.setdefault(value_key(name), (len(names), name))[0]
+    own = [cell if counts else None for cell, counts in zip(cells, described, strict=True)]
+    names, codes = label_codes(own, optional=True)
     if not names:
         raise StatsError("no case has a label. Check that the labels go by the cases' names.")
     if len(names) > MAX_SUBGROUPS:
@@ -112,7 +101,7 @@ def _codes(reads: Reads, labels: Labels, described: Bools) -> tuple[list[str], I
             f"{len(names):,} subgroups are past the limit of {MAX_SUBGROUPS}. Put the values "
             "into bands."
         )
-    return [name for _, name in names.values()], codes
+    return names, codes
 
 
 def _of(reads: Reads, keep: Bools) -> Reads:

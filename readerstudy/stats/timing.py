@@ -12,7 +12,7 @@ from readerstudy.stats.comparisons import Question, compare, reference_arm
 from readerstudy.stats.estimates import Estimate
 from readerstudy.stats.metrics import Metric, ratio_of_totals
 from readerstudy.stats.reads import Reads, StatsError
-from readerstudy.stats.result import Difference, Result, plain
+from readerstudy.stats.result import Difference, Plain, Result, plain
 from readerstudy.stats.selection import Selection, counted, weigh
 
 _SECONDS = Metric("reading time", (), maximum=math.inf)
@@ -20,7 +20,7 @@ _LOG_SECONDS = replace(_SECONDS, minimum=-math.inf)
 
 
 @dataclass(frozen=True)
-class TimeRatio:
+class TimeRatio(Plain):
     """The geometric mean time in modality `a` over that in `b`."""
 
     a: str
@@ -28,9 +28,6 @@ class TimeRatio:
     estimate: float
     ci: tuple[float, float] | None
     p: float | None
-
-    def as_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 @dataclass(frozen=True)
