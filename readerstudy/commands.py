@@ -1,5 +1,6 @@
 """The base of commands that use the site's database."""
 
+from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
@@ -10,6 +11,13 @@ from readerstudy.audit.roles import require_owner
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.agreement import require_site_storage
 from readerstudy.jobs.delivery import run_by_caller
+
+
+def has_tables() -> bool:
+    # Merely connecting would create an SQLite file.
+    if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
+        return False
+    return bool(connection.introspection.table_names())
 
 
 def needs_migration() -> bool:

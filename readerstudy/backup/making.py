@@ -12,7 +12,6 @@ from typing import IO, Any
 
 from django.apps import apps
 from django.conf import settings
-from django.db import connection
 from django.utils import timezone
 
 from readerstudy.accounts.actors import Console
@@ -23,7 +22,7 @@ from readerstudy.backup import database, rows
 from readerstudy.backup.container import CONTENTS, Writer, label_of
 from readerstudy.backup.contents import KEYS, SECRET_KEY, kept_models
 from readerstudy.backup.copying import Copier
-from readerstudy.commands import needs_migration
+from readerstudy.commands import has_tables, needs_migration
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.agreement import require_site_key, require_site_storage
 from readerstudy.storage import sync_folder
@@ -81,9 +80,7 @@ def make_backup(*, out: Path, by: Console) -> Made:
 
 
 def _require_site() -> None:
-    # Merely connecting would create an SQLite file.
-    absent = connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
-    if absent or not database.has_data():
+    if not (has_tables() and database.has_data()):
         raise RefusedError("There is nothing to back up. Check READERSTUDY_HOME and DATABASE_URL.")
     if needs_migration():
         # Migrating here would change the tables under a server that is running.

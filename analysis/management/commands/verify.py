@@ -14,7 +14,7 @@ from analysis.text_report import printable
 from readerstudy.accounts.models import Scope
 from readerstudy.audit import trail
 from readerstudy.audit.verify import verify_site
-from readerstudy.commands import needs_migration
+from readerstudy.commands import has_tables, needs_migration
 from readerstudy.errors import RefusedError
 from readerstudy.jobs.agreement import require_site_storage
 
@@ -91,9 +91,7 @@ def _chain(name: str, length: int, head: str) -> str:
 
 
 def _require_site() -> None:
-    # Merely connecting would create an SQLite file.
-    absent = connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
-    if absent or not connection.introspection.table_names():
+    if not has_tables():
         place = settings.HOME if connection.vendor == "sqlite" else "the database of DATABASE_URL"
         raise CommandError(
             f"There is no site in {place}. Set READERSTUDY_HOME or DATABASE_URL to reach it."
