@@ -14,8 +14,8 @@ from pydicom.encaps import encapsulate
 
 from benchmarks import exams, orthanc
 from benchmarks.intake import Timing, files_of, into_orthanc, into_ours
-from benchmarks.processes import BenchmarkError, isolate
-from benchmarks.report import Goal, Report, machine, note
+from benchmarks.processes import isolate
+from benchmarks.report import Goal, Report, exit_status, machine, note
 from readerstudy.jobs.processes import cores
 
 SPEED = Goal(2)
@@ -106,8 +106,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        note(str(error))
-        sys.exit(2)
+    sys.exit(exit_status(main))

@@ -16,7 +16,7 @@ from pydicom import uid
 
 from benchmarks import orthanc
 from benchmarks.exams import Cohort
-from benchmarks.processes import BenchmarkError, free_port, is_isolated, local_url, server
+from benchmarks.processes import BenchmarkError, local_url
 from benchmarks.site import Site
 
 
@@ -55,23 +55,16 @@ def into_ours(cohort: Cohort, folder: Path) -> Timing:
 
 def into_orthanc(cohort: Cohort, folder: Path, *, compress: bool) -> Timing:
     """From the first upload to the last answer, on a server that is already running."""
-    if not is_isolated():
-        raise BenchmarkError("Orthanc listens on every address, so it runs only in isolation.")
-    folder.mkdir()
-    port, files, configuration = free_port(), files_of(cohort), folder / "orthanc.json"
-    settings = dict.fromkeys(("StorageDirectory", "IndexDirectory"), str(folder))
-    closed = dict.fromkeys(("DicomServerEnabled", "RemoteAccessAllowed"), False)
-    transcoding = {"IngestTranscoding": uid.JPEGLSLossless} if compress else {}
-    configuration.write_text(json.dumps({"HttpPort": port, **settings, **closed, **transcoding}))
+    files = files_of(cohort)
     os.sync()
     cpu = _cpu_of_children()
-    with server([orthanc.installed(), configuration], port, folder / "log"):
+    with orthanc.running(folder, compress=compress, dicomweb=False) as peer:
         start = time.perf_counter()
-        orthanc.Orthanc(port).store(files)
+        peer.store(files)
         timing = Timing(len(files), time.perf_counter() - start, 0)
-        ids = json.loads(_get(port, "instances"))
-        syntax = _get(port, f"instances/{ids[0]}/metadata/TransferSyntax")
-        stored = int(json.loads(_get(port, "statistics"))["TotalDiskSize"])
+        ids = json.loads(_get(peer.port, "instances"))
+        syntax = _get(peer.port, f"instances/{ids[0]}/metadata/TransferSyntax")
+        stored = int(json.loads(_get(peer.port, "statistics"))["TotalDiskSize"])
     shutil.rmtree(folder)
     if len(ids) != len(files) or (syntax == uid.JPEGLSLossless) != compress:
         raise BenchmarkError(f"Orthanc stored {len(ids)} of {len(files)} images, as {syntax}.")

@@ -44,21 +44,23 @@ def version() -> str:
 
 
 @contextmanager
-def running(folder: Path) -> Iterator[Orthanc]:
+def running(folder: Path, *, compress: bool = True, dicomweb: bool = True) -> Iterator[Orthanc]:
     if not is_isolated():
         raise BenchmarkError("Orthanc listens on every address, so it runs only in isolation.")
     folder.mkdir()
     port, configuration = free_port(), folder / "orthanc.json"
-    settings = {
+    settings: dict[str, object] = {
         "HttpPort": port,
         "StorageDirectory": str(folder),
         "IndexDirectory": str(folder),
         "DicomServerEnabled": False,
         "RemoteAccessAllowed": False,
-        "IngestTranscoding": uid.JPEGLSLossless,
-        "Plugins": [str(DICOMWEB)],
-        "DicomWeb": {"Enable": True, "Root": "/dicom-web/"},
     }
+    if compress:
+        settings["IngestTranscoding"] = uid.JPEGLSLossless
+    if dicomweb:
+        settings["Plugins"] = [str(DICOMWEB)]
+        settings["DicomWeb"] = {"Enable": True, "Root": "/dicom-web/"}
     configuration.write_text(json.dumps(settings))
     with server([installed(), configuration], port, folder / "log"):
         yield Orthanc(port)

@@ -3,10 +3,11 @@
 import os
 import platform
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.processes import BenchmarkError
 from readerstudy.jobs.processes import cores
 
 
@@ -53,6 +54,16 @@ class Report:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def exit_status(main: Callable[[], int], *refusals: type[Exception]) -> int:
+    """That of `main`, or 2, with the reason, if nothing could be measured."""
+    expected: tuple[type[Exception], ...] = (BenchmarkError, *refusals)
+    try:
+        return main()
+    except expected as error:
+        note(str(error))
+        return 2
 
 
 def machine() -> str:

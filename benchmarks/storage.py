@@ -11,8 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks import exams
-from benchmarks.processes import BenchmarkError
-from benchmarks.report import Report, machine, note
+from benchmarks.report import Report, exit_status, machine, note
 from benchmarks.seaweed import Seaweed
 from benchmarks.site import Site
 
@@ -98,8 +97,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        note(str(error))
-        sys.exit(2)
+    sys.exit(exit_status(main))

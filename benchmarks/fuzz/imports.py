@@ -5,6 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from random import Random
@@ -174,9 +175,7 @@ def _results_feed(folder: Path, name: str, data: bytes) -> str:
 
 
 def result_table_target(folder: Path) -> Target:
-    def feed(name: str, data: bytes) -> str:
-        return _results_feed(folder, name, data)
-
+    feed = partial(_results_feed, folder)
     return Target(_encoded(RESULT_TABLES), in_table, feed, site(folder).reset)
 
 
@@ -197,7 +196,5 @@ def report_target(folder: Path) -> Target:
         }.items()
     }
 
-    def feed(name: str, data: bytes) -> str:
-        return _results_feed(folder, name, data)
-
+    feed = partial(_results_feed, folder)
     return Target(seeds, lambda random, _, data: in_dicom(random, data), feed, site(folder).reset)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.processes import BenchmarkError
-from benchmarks.report import Goal, Report, machine, note
+from benchmarks.report import Goal, Report, exit_status, machine, note
 from benchmarks.scoring import ours
 from benchmarks.scoring.apart import apart
 from benchmarks.scoring.exams import Exam, write_exams
@@ -104,8 +104,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, ScorerError) as error:
-        note(str(error))
-        sys.exit(2)
+    sys.exit(exit_status(main, ScorerError))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks import exams, orthanc
 from benchmarks.browser import chromium_path
-from benchmarks.processes import BenchmarkError, isolate
-from benchmarks.report import machine, note
+from benchmarks.processes import isolate
+from benchmarks.report import exit_status, machine
 from benchmarks.viewer import ohif
 from benchmarks.viewer.bench import Bench
 
@@ -54,8 +54,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        note(str(error))
-        sys.exit(2)
+    sys.exit(exit_status(main))

@@ -3,7 +3,7 @@ from subprocess import run
 
 import pytest
 
-from benchmarks import exams, intake, processes
+from benchmarks import exams, intake, orthanc, processes
 from benchmarks.processes import BenchmarkError
 from tests.dicoms import breast
 
@@ -24,6 +24,6 @@ def test_peak_memory_includes_grandchildren():
 
 def test_orthanc_is_not_started_beside_a_real_network(tmp_path, monkeypatch):
     monkeypatch.setattr(processes.socket, "if_nameindex", lambda: [(1, "lo"), (2, "eth0")])
-    monkeypatch.setattr(intake, "server", lambda *_: pytest.fail("It was started."))
+    monkeypatch.setattr(orthanc, "server", lambda *_: pytest.fail("It was started."))
     with pytest.raises(BenchmarkError, match="only in isolation"):
         intake.into_orthanc(exams.Cohort(tmp_path, tmp_path, []), tmp_path / "o", compress=True)
