@@ -133,11 +133,13 @@ def _show_ramp(report: Report, trial: Trial, steps: Sequence[int]) -> None:
     if last.percentile(95) <= SATURATED_SECONDS:
         report.paragraph(f"It is not saturated at {many:,} readers.")
         return
-    most = max(trial.site.services, key=last.cores)
+    most, blocked = max(trial.site.services, key=last.cores), statistics.fmean(last.blocked)
     report.paragraph(
         f"It saturates at {last.rate:.0f} reads a second, the pace of "
         f"{last.rate * PERIOD_SECONDS:.0f} readers. {last.cores(MACHINE):.2f} of {cores()} cores "
         f"are then busy, {last.cores(most):.2f} with `{most}`."
+        + f" On average {blocked:.1f} requests wait for a lock in PostgreSQL."
+        * (blocked > 0)
     )
 
 
@@ -169,7 +171,7 @@ def production(report: Report, folder: Path, options: Namespace) -> None:
         trial.measure(options.draws, nullcontext)
         errors = len(trial.ledger.errors)
         _show_pace(report, trial)
-        _show_ramp(report, trial, (200, 300, 400, 500, 700, 1000, 1500) if options.ramp else ())
+        _show_ramp(report, trial, (200, 300, 400, 600, 1000) if options.ramp else ())
         _show_proof(report, trial, errors)
 
 
@@ -193,7 +195,7 @@ def embedded(report: Report, folder: Path, options: Namespace) -> None:
             ),
         )
         with jobs.going():
-            _show_ramp(report, trial, (50, 100, 150, 200, 300, 500) if options.ramp else ())
+            _show_ramp(report, trial, (50, 100, 200, 300, 500) if options.ramp else ())
         _show_proof(report, trial, errors)
 
 

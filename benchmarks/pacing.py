@@ -5,7 +5,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,6 +17,7 @@ from benchmarks.readers import Reader
 
 # A reader who is this far behind leaves out the rest, so that an overloaded site ends the run.
 MAX_BEHIND_SECONDS = 10
+LOOK_SECONDS = 0.5
 GENERATOR, MACHINE = "simulated readers", "all"
 
 
@@ -28,12 +29,15 @@ class Stretch:
     seconds: float = 0
     # Processor seconds by service.
     spent: Counter[str] = field(default_factory=Counter)
+    # At each look, how many of PostgreSQL's connections were waiting for a lock.
+    blocked: list[int] = field(default_factory=list)
 
     def add(self, other: "Stretch") -> None:
         self.waits += other.waits
         self.images += other.images
         self.seconds += other.seconds
         self.spent.update(other.spent)
+        self.blocked += other.blocked
 
     def percentile(self, percent: float) -> float:
         return float(np.percentile(self.waits, percent, method="inverted_cdf"))
@@ -60,13 +64,17 @@ def keep_pace(
         reader.image_seconds.clear()
         return [_submit(reader, start + phase + number * period) for number in range(rounds)]
 
-    with ThreadPoolExecutor(len(readers)) as threads:
-        waits = [wait for own in threads.map(follow, readers, phases) for wait in own]
+    with futures.ThreadPoolExecutor(len(readers)) as threads:
+        following = [threads.submit(follow, *each) for each in zip(readers, phases, strict=True)]
+        blocked = []
+        while futures.wait(following, LOOK_SECONDS).not_done:
+            blocked.append(sum(map(_is_blocked, pids.get("database", ()))))
+    waits = [wait for own in following for wait in own.result()]
     for reader in readers:
         reader.wait_for_images()
     seconds = max(time.perf_counter() - start, period * rounds)
     images = [took for reader in readers for took in reader.image_seconds]
-    return Stretch(waits, images, seconds, _spent(services()) - before)
+    return Stretch(waits, images, seconds, _spent(services()) - before, blocked)
 
 
 def _submit(reader: Reader, due: float) -> float:
@@ -79,6 +87,13 @@ def _submit(reader: Reader, due: float) -> float:
     wait = time.perf_counter() - due
     reader.stay_present()
     return wait
+
+
+def _is_blocked(pid: int) -> bool:
+    """PostgreSQL says so in the title of the process."""
+    with suppress(psutil.Error):
+        return " ".join(psutil.Process(pid).cmdline()).rstrip().endswith(" waiting")
+    return False
 
 
 def _spent(services: Mapping[str, Sequence[int]]) -> Counter[str]:

@@ -8,7 +8,7 @@ from scoring.models import Score
 from studies.actions import follow_up
 from studies.actions.amending import amend_protocol
 from studies.actions.readers import add_reader
-from studies.models import Read
+from studies.models import Read, Reopening
 from tests import cast
 from tests.cast import later
 from tests.viewer.conftest import MARK, Reader
@@ -141,6 +141,15 @@ def test_reopening_says_what_it_costs_and_leads_to_the_amendment(begin):
     assert reader.client.post(reader.url("reopen", 2))["Location"] == reader.url("amend", 2)
     assert reader.amend(2).status_code == 200
     assert reader.get("case", 1).status_code == 404
+
+
+def test_a_read_is_not_reopened_until_the_amended_protocol_is_agreed_to(begin, cora):
+    reader = begin("crossover")
+    study = reader.enrolment.study
+    cast.read_all(study, reader.user)
+    amend_protocol(study=study, instructions="New", reason="Clearer", by=cora)
+    assert "sign your agreement" in reader.client.post(reader.url("reopen", 2)).text
+    assert not Reopening.objects.exists()
 
 
 def test_a_new_reader_states_their_qualifications_and_signs_before_any_case(study, sam, cora):
