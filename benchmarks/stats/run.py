@@ -37,9 +37,9 @@ def run(parts: Collection[str], without: Collection[str], folder: Path) -> int:
         heads = [f"bootstrap of {methods.SCREENED:,} cases", *methods.HEADS]
         report.table(heads, [methods.bootstrap_row(report, versions, folder)])
     if "interfaces" in parts:
-        timed = [whole.interfaces(*size, folder) for size in SIZES.values()]
-        rows = [[what, *(f"{one[what]:.2f}" for one in timed)] for what in timed[0]]
-        report.table(["seconds by the clock", *titles.values()], rows)
+        timed = (f"{whole.command(*size, folder):.2f}" for size in SIZES.values())
+        row = ["`readerstudy analyze`", *timed]
+        report.table(["seconds by the clock", *titles.values()], [row])
     return report.finish()
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.apart import apart
 from benchmarks.processes import BenchmarkError
 from benchmarks.report import Goal, Report, note
 from benchmarks.stats import studies
@@ -22,17 +21,6 @@ _COMMAND = ("-c", "from readerstudy.cli import main; main()", "analyze")
 def command(readers: int, cases: int, folder: Path) -> float:
     file = studies.write(studies.study(readers, cases), folder / "reads.csv")
     return median(_run(*_COMMAND, str(file))[0] for _ in range(REPEATS))
-
-
-def interfaces(readers: int, cases: int, folder: Path) -> dict[str, float]:
-    """Seconds by the clock: of the command, and of a simulated crossover study on a site."""
-    found = {"`readerstudy analyze`": command(readers, cases, folder)}
-    note(f"Simulating {readers} readers and {cases:,} cases on a site.")
-    maker = "benchmarks.study_site.StudySite"
-    with apart(folder / f"site{readers}", "", maker, readers, cases, "crossover") as site:
-        for step in ("open", "read", "lock"):
-            site.ask(step)
-        return found | {step: seconds for step, (seconds, _) in site.ask("results").items()}
 
 
 def memory_rows(report: Report, cases: int, folder: Path) -> Iterator[list[str]]:

@@ -5,8 +5,7 @@ reads are written in bulk, as the rows and events that submitting would make; `v
 """
 
 import random
-from datetime import datetime, timedelta, tzinfo
-from typing import Any
+from contextlib import AbstractContextManager
 from unittest.mock import patch
 
 from django.db import transaction
@@ -16,7 +15,6 @@ from readerstudy.accounts.identity import Confirmation
 from readerstudy.audit import chain, trail
 from readerstudy.audit.canonical import canonical
 from readerstudy.audit.models import Event
-from readerstudy.jobs.runner import run_job
 from readerstudy.version import VERSION
 from scoring.contract import CaseInput, CaseScore
 from scoring.external import ExternalScorer
@@ -30,33 +28,19 @@ DISPLAY = {"width": 4096, "height": 2560, "pixel_ratio": 1, "browser": "none: si
 _chance = random.Random(1)
 
 
-def wait(days: int) -> None:
-    """Move this process's clock on."""
-    shift = timezone.now() + timedelta(days=days) - datetime.now(timezone.get_current_timezone())
-
-    class Later(datetime):
-        @classmethod
-        def now(cls, tz: tzinfo | None = None) -> Any:
-            return datetime.now(tz) + shift
-
-    patch.object(timezone, "datetime", Later).start()
+def _suspicion(outcome: str, chance: random.Random = _chance) -> int:
+    return min(100, max(0, round(chance.gauss(60 if outcome == "cancer" else 30, 20))))
 
 
-def _suspicion(outcome: str) -> int:
-    return min(100, max(0, round(_chance.gauss(60 if outcome == "cancer" else 30, 20))))
-
-
-def score(study: Study) -> None:
-    outcomes = dict(study.cases.values_list("code", "truth__outcome"))
+def scoring(study: Study) -> AbstractContextManager[object]:
+    """Within it, an external scorer answers at once, and about as well as a reader."""
+    outcomes = study.cases.values_list("code", "truth__outcome")
+    said = {code: _suspicion(outcome, random.Random(code)) / 100 for code, outcome in outcomes}
 
     def scores(_: object, cases: list[CaseInput], **more: object) -> list[CaseScore]:
-        return [CaseScore(case.id, _suspicion(outcomes[case.id]) / 100) for case in cases]
+        return [CaseScore(case.id, said[case.id]) for case in cases]
 
-    ai = study.ai
-    assert ai
-    assert ai.run
-    with patch.object(ExternalScorer, "score", scores):
-        run_job(ai.run.job.pk)
+    return patch.object(ExternalScorer, "score", scores)
 
 
 def read(enrolment: Enrolment, leave: int = 0) -> None:
