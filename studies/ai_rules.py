@@ -17,22 +17,13 @@ from scoring.overlap import Overlap
 from scoring.points.guards import learned_among, require_unseen
 from scoring.registry import identity_of, usable_offer
 from studies.models import Study
-from studies.sampling.separation import TESTED, women_of
+from studies.sampling.separation import tested_women
 
 
 class Threshold(NamedTuple):
     threshold: float | None
     # The description of the operating point that gave it.
     basis: str = ""
-
-
-def tested_women(study: Study) -> set[str]:
-    """The codes of the women in the sample and its reserve."""
-    if study.state != Study.State.DRAFT:
-        cases = study.cases.filter(kind__in=TESTED)
-        return set(cases.values_list("exam__patient__code", flat=True))
-    sample = study.sample
-    return women_of([*sample.exam_codes, *sample.reserve_codes] if sample else ())
 
 
 def _tested_ids(study: Study) -> Iterator[int]:

@@ -71,8 +71,8 @@ class Checklist:
 
     @cached_property
     def follow_ups(self) -> int:
-        flags = progress.parking_flags(self.study.pk).filter(decision=None)
-        return flags.count() + progress.open_queries(self.study.pk).count()
+        pk = self.study.pk
+        return progress.open_flags(pk).count() + progress.open_queries(pk).count()
 
     @cached_property
     def exclusions(self) -> int:

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from studies import pace, scheduling
 from studies.models import Enrolment, Query, Read, Sitting, Study
-from studies.progress import open_queries, parking_flags, unsigned_in
+from studies.progress import open_flags, open_queries, unsigned_in
 from studies.scheduling import CROSSOVER, TRAINING_ROUND
 from studies.standing import Standing, last_activity, standings
 from studies.washout import Washout, washouts_of
@@ -155,7 +155,7 @@ class Dashboard:
     def __init__(self, study: Study) -> None:
         self.study, self.now = study, timezone.now()
         self.standings = standings(study)
-        self.open_flags = parking_flags(study.pk).filter(decision=None)
+        self.open_flags = open_flags(study.pk)
         self.small_sittings = Sitting.objects.filter(enrolment__study=study, meets_minimum=False)
         self._numbers = dict(study.rounds.order_by("number").values_list("pk", "number"))
         self._timings = pace.timings(study)

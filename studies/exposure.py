@@ -10,15 +10,17 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from readerstudy.accounts.models import Role, User
-from studies.models import Enrolment, Signature, Study, StudyCase
-from studies.sampling.separation import TESTED, women_of
+from studies.models import Enrolment, Signature, Study
+from studies.sampling.separation import tested_women
 
 
 def conflicts(study: Study, readers: Sequence[User]) -> Iterator[str]:
     """Why these people cannot read here now."""
     others = study.collection.studies.exclude(pk=study.pk).filter(enrolments__reader__in=readers)
     for other in others.distinct().select_related("scope").order_by("pk"):
-        if not (study.is_aided or other.is_aided) or not _share_women(study, other):
+        if not (study.is_aided or other.is_aided):
+            continue
+        if tested_women(study).isdisjoint(tested_women(other)):
             continue
         for place in other.enrolments.filter(reader__in=readers).order_by("pk"):
             name, there = place.reader.name, other.scope.name
@@ -36,20 +38,6 @@ def conflicts(study: Study, readers: Sequence[User]) -> Iterator[str]:
                         f"{name} saw the AI's result for some of these women in {there}. Wait "
                         f"until {clear:%Y-%m-%d %H:%M} UTC, or choose another reader."
                     )
-
-
-def _share_women(study: Study, other: Study) -> bool:
-    if study.state == Study.State.DRAFT:
-        sample = study.sample
-        own = women_of([*sample.exam_codes, *sample.reserve_codes] if sample else ())
-    else:
-        own = _women(study)
-    return not own.isdisjoint(_women(other))
-
-
-def _women(study: Study) -> set[str]:
-    cases = StudyCase.objects.filter(study=study, kind__in=TESTED)
-    return set(cases.values_list("exam__patient__code", flat=True))
 
 
 def _closed(place: Enrolment) -> datetime | None:

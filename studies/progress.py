@@ -1,6 +1,6 @@
 """How far readers have come. Nothing here touches the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,18 +49,22 @@ def unread(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
     return assignments.filter(read=None).exclude(case__in=CaseExclusion.objects.values("case"))
 
 
-def excluded(*study_ids: int) -> QuerySet[CaseExclusion, Any]:
+def excluded(study_id: int) -> QuerySet[CaseExclusion, Any]:
     """The ids of the excluded cases, as a subquery."""
-    return CaseExclusion.objects.filter(case__study__in=study_ids).values("case")
+    return CaseExclusion.objects.filter(case__study=study_id).values("case")
 
 
-def parking_flags(*study_ids: int) -> QuerySet[Flag]:
+def parking_flags(study_id: int) -> QuerySet[Flag]:
     """Flags that keep a case from its reader: undecided, or decided as left unread."""
     # By way of the sittings, which are far fewer than the assignments.
     flags = Flag.objects.filter(
-        sitting__enrolment__study__in=study_ids, assignment__case__exclusion=None
+        sitting__enrolment__study=study_id, assignment__case__exclusion=None
     )
     return flags.exclude(decision__returned=True)
+
+
+def open_flags(study_id: int) -> QuerySet[Flag]:
+    return parking_flags(study_id).filter(decision=None)
 
 
 def queries_in(study_id: int) -> QuerySet[Query]:
@@ -149,6 +153,11 @@ class Progress:
     @property
     def total(self) -> int:
         return self.read + self.owed
+
+
+def total_owed(rows: Iterable[Progress]) -> int:
+    """Withdrawn readers owe nothing."""
+    return sum(row.owed for row in rows if not row.withdrawn)
 
 
 def study_progress(study: Study) -> list[Progress]:

@@ -13,7 +13,6 @@ from readerstudy.errors import RefusedError
 from studies import questions
 
 Row = dict[str, Any]
-STANDARD = ("screening", "forced", "suspicion")
 NEW = {"kind": "choice", "required": True}
 
 
@@ -51,7 +50,7 @@ def suggested_name(label: str, taken: Collection[str]) -> str:
     # Leaves room for a number.
     stem = (words if len(words) <= 26 else words[:27].rsplit("_", 1)[0][:26]) or "question"
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-    return next(name for name in names if name not in taken and name not in STANDARD)
+    return next(name for name in names if name not in taken and name not in questions.STANDARD)
 
 
 _Rows = forms.formset_factory(

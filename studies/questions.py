@@ -1,6 +1,5 @@
 """A study's own questions, asked after the three that every study has."""
 
-import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Any
 
 from readerstudy.errors import RefusedError
 
+STANDARD = ("screening", "forced", "suspicion")
 KINDS = {"choice": "One of a list", "number": "A number", "text": "Free text"}
 SIDES = {"R": "right", "L": "left"}
 MAX_QUESTIONS = 20
@@ -34,7 +34,7 @@ class Question:
     maximum: float | None = None
 
     def __post_init__(self) -> None:
-        if not _NAME.fullmatch(self.name) or self.name in ("screening", "forced", "suspicion"):
+        if not _NAME.fullmatch(self.name) or self.name in STANDARD:
             raise RefusedError(
                 "A question's name is a small letter, then up to 29 small letters, digits or _, "
                 "and not that of a standard question."
@@ -81,7 +81,7 @@ def _is_text(value: object, longest: int) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= MAX_NUMBER and math.isfinite(value)
+    return type(value) in (int, float) and abs(value) <= MAX_NUMBER
 
 
 def parse(stored: Iterable[Mapping[str, Any]]) -> list[Question]:

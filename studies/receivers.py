@@ -31,7 +31,7 @@ def record_masking(*, masking: Masking, reason: str, by: Actor, **_: object) -> 
     # By woman, since the image may be in a prior.
     hers = StudyCase.objects.filter(exam__patient=image.exam.patient_id)
     for case in hers.select_related("study__scope").order_by("study"):
-        for held in hashes & {one["sha256"] for exam in case.exams for one in exam["images"]}:
+        for held in hashes & set(case.hashes):
             case.study.hold(*Study.State)
             if case.study.state == Study.State.LOCKED:
                 raise RefusedError(

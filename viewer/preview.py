@@ -26,7 +26,7 @@ from studies import protocol, roster, scheduling
 from studies.models import Flag, Sample, Study, StudyCase
 from studies.scheduling import AIDED, CROSSOVER, SEQUENTIAL, TRAINING, Cell, Slot
 from viewer.allowed import PROTOCOL, Shown
-from viewer.blind.room import hashes_of, hung
+from viewer.blind.room import hung
 from viewer.room import render_room
 
 CASES = 3
@@ -60,7 +60,7 @@ def image(request: Request, slug: str, key: str, index: int, preview: bool = Fal
     study = _study_for(request, slug)
     sample = study.sample
     for case in chain(_cases(study, sample), _flagged(study)) if sample else ():
-        if _key(case) == key and index < len(hashes := hashes_of(case)):
+        if _key(case) == key and index < len(hashes := case.hashes):
             return display_response(hashes[index], preview=preview)
     raise NotAllowedError
 

@@ -1,6 +1,6 @@
 /** The truth's, the readers' and the AI's boxes on a pane, drawn as the reading room draws them. */
 
-import { caption, outline } from "../viewer/drawing.js";
+import { caption, outline } from "../renderer/shapes.js";
 
 /** @import {Pane} from "../renderer/pane.js" */
 /** @import {Box} from "../renderer/types.js" */

@@ -1,6 +1,7 @@
 /** Hangs one exam as a reader would see it, with its lesions' boxes. */
 
 import { ImageStore, LightBox, overview } from "../renderer/index.js";
+import { outline } from "../renderer/shapes.js";
 
 /** @import {Box, Mammogram} from "../renderer/types.js" */
 
@@ -22,19 +23,10 @@ function drawLesions() {
   const wanted = withBoxes instanceof HTMLInputElement && withBoxes.checked ? boxes : [];
   for (const pane of box.panes) {
     const own = wanted.filter(({ image }) => image === pane.image?.id);
-    const frames = own.flatMap(({ x, y, width, height, number }) => {
-      const [a, b] = [pane.toOverlay({ x, y }), pane.toOverlay({ x: x + width, y: y + height })];
-      if (!a || !b) return [];
-      const frame = document.createElement("div");
-      frame.className = "lesion-box";
-      frame.dataset.number = String(number);
-      Object.assign(frame.style, {
-        left: `${Math.min(a.x, b.x)}px`,
-        top: `${Math.min(a.y, b.y)}px`,
-        width: `${Math.abs(a.x - b.x)}px`,
-        height: `${Math.abs(a.y - b.y)}px`,
-      });
-      return [frame];
+    const frames = own.flatMap((lesion) => {
+      const frame = outline(pane, lesion, "lesion-box")?.frame;
+      if (frame) frame.dataset.number = String(lesion.number);
+      return frame ?? [];
     });
     pane.overlay.replaceChildren(...frames);
   }

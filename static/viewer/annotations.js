@@ -1,6 +1,6 @@
 /** Boxes that are not the reader's to move: the AI's, their own unaided ones, and true lesions. */
 
-import { caption, outline } from "./drawing.js";
+import { caption, outline } from "../renderer/shapes.js";
 
 /** @import {Pane} from "../renderer/pane.js" */
 /** @import {Box} from "../renderer/types.js" */

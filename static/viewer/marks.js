@@ -1,8 +1,9 @@
 /** A case's lesion marks: boxes in stored pixels, and how they are drawn, moved and resized. */
 
 import { clamp } from "../renderer/greyscale.js";
+import { caption, cornersOf, outline, shape } from "../renderer/shapes.js";
 import { hint } from "./dom.js";
-import { caption, cornersOf, follow, isReadable, outline, shape } from "./drawing.js";
+import { follow, isReadable } from "./drawing.js";
 
 /** @import {Pane} from "../renderer/pane.js" */
 /** @import {Box, Point} from "../renderer/types.js" */

@@ -1,6 +1,7 @@
 /** Distances on an image. They help the reader, and are not stored. */
 
-import { caption, follow, shape } from "./drawing.js";
+import { caption, shape } from "../renderer/shapes.js";
+import { follow } from "./drawing.js";
 
 /** @import {Pane} from "../renderer/pane.js" */
 /** @import {Mammogram, Point} from "../renderer/types.js" */

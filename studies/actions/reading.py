@@ -259,10 +259,9 @@ def _checked(submission: Submission, assignment: Assignment, sitting: Sitting) -
         raise RefusedError("The reading time must be between zero and a day.")
     if len(submission.marks) > MAX_MARKS:
         raise RefusedError(f"A read can have at most {MAX_MARKS} marks.")
-    exams = assignment.case.exams
-    if set(submission.displayed) - {image["sha256"] for exam in exams for image in exam["images"]}:
+    if set(submission.displayed) - set(assignment.case.hashes):
         raise RefusedError("An image that was reported as displayed is not part of this case.")
-    current = {image["sha256"]: image for image in exams[0]["images"]}
+    current = {image["sha256"]: image for image in assignment.case.exams[0]["images"]}
     for mark in submission.marks:
         image = current.get(mark.image)
         if not (

@@ -15,10 +15,11 @@ from studies.actions.reading import hold_for_reader
 from studies.models import Enrolment, Mark, Signature, Study
 from studies.progress import (
     Progress,
+    open_flags,
     open_queries,
-    parking_flags,
     reader_grants,
     study_progress,
+    total_owed,
     unsigned,
 )
 
@@ -106,7 +107,7 @@ def lock_checks(study: Study, rows: list[Progress]) -> dict[str, list[str]]:
         # A deactivated account can never sign. Its reads stay, and count as unsigned.
         if p.unsigned and not p.withdrawn and p.enrolment.reader.is_active
     ]
-    flagged = parking_flags(study.pk).filter(decision=None).exists()
+    flagged = open_flags(study.pk).exists()
     scoring = []
     if is_scoring(study):
         scoring.append("The AI is still scoring.")
@@ -122,15 +123,8 @@ def lock_checks(study: Study, rows: list[Progress]) -> dict[str, list[str]]:
     }
 
 
-def lock_obstacles(study: Study, rows: list[Progress] | None = None) -> list[str]:
-    """Give `rows` if `study_progress` is at hand."""
-    checks = lock_checks(study, study_progress(study) if rows is None else rows)
-    return [problem for problems in checks.values() for problem in problems]
-
-
-def unread(study: Study) -> int:
-    """Assigned reads that are neither done nor excused."""
-    return sum(p.owed for p in study_progress(study) if not p.withdrawn)
+def lock_obstacles(study: Study, rows: list[Progress]) -> list[str]:
+    return [problem for problems in lock_checks(study, rows).values() for problem in problems]
 
 
 @transaction.atomic
@@ -140,9 +134,10 @@ def lock_study(
     """End the reading. Locking with cases unread takes a reason."""
     require(by, Permission.CONCLUDE_STUDY, study.scope)
     study.hold(State.OPEN)
-    if found := lock_obstacles(study):
+    rows = study_progress(study)
+    if found := lock_obstacles(study, rows):
         raise RefusedError(" ".join(["The study cannot be locked yet.", *found]))
-    if (missing := unread(study)) and not reason.strip():
+    if (missing := total_owed(rows)) and not reason.strip():
         raise RefusedError(f"{missing:,} assigned reads are not done. To lock now, give a reason.")
     return _change(study, Kind.LOCK, reason.strip(), confirmation, by, State.LOCKED)
 

@@ -38,10 +38,14 @@ class Sample(Record):
         return [code for stratum in strata for code in stratum["reserve"]]
 
     @property
+    def tested_codes(self) -> list[str]:
+        return [*self.exam_codes, *self.reserve_codes]
+
+    @property
     def shown_codes(self) -> list[str]:
         """Every exam that a reader may come to see."""
         training = self.study.training
-        return [*self.exam_codes, *self.reserve_codes, *(training.drawn if training else ())]
+        return [*self.tested_codes, *(training.drawn if training else ())]
 
     def unapproved_contexts(self) -> models.QuerySet[Case]:
         """The cases whose text no person has checked yet."""
@@ -97,6 +101,11 @@ class StudyCase(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "code", name="one_case_per_code")]
+
+    @property
+    def hashes(self) -> list[str]:
+        """Of its images, priors included. A reader knows an image by its index here."""
+        return [image["sha256"] for exam in self.exams for image in exam["images"]]
 
 
 def case_by_id(pk: int) -> StudyCase:

@@ -123,7 +123,7 @@ class Study(models.Model):
     def hold(self, *states: str) -> None:
         """Wait for other changes to the study, then refuse unless it is in one of `states`."""
         self.scope.hold()
-        (now,) = study_by_id.models(self.pk)
+        (now,) = _study_by_id.models(self.pk)
         for name in ("state", "unblinded", "point_id", *self.DRAFT_FIELDS):
             setattr(self, name, getattr(now, name))
         if self.state not in states:
@@ -137,7 +137,7 @@ class Study(models.Model):
 
 
 @Repeated
-def study_by_id(pk: int) -> models.QuerySet[Study]:
+def _study_by_id(pk: int) -> models.QuerySet[Study]:
     return Study.objects.filter(pk=pk)
 
 

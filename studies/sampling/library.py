@@ -13,6 +13,7 @@ from cases.tally import is_large
 from cases.truth import eligibility
 from cases.truth.eligibility import Step
 from readerstudy.audit import trail
+from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
 from studies.sampling.allotting import Entry
 
@@ -68,12 +69,7 @@ class Library:
         images = Image.objects.filter(use=Image.Use.STANDARD, side__in="LR", view__in=("CC", "MLO"))
         filled = images.values("exam").annotate(slots=Count(Concat("side", "view"), distinct=True))
         complete = filled.filter(slots=len(SLOTS)).values_list("exam", flat=True)
-        pks = list(codes)
-        return {
-            codes[pk]
-            for start in range(0, len(pks), 5000)
-            for pk in complete.filter(exam__in=pks[start : start + 5000])
-        }
+        return {codes[pk] for some in batched(codes, 5000) for pk in complete.filter(exam__in=some)}
 
     @property
     def has_four_views(self) -> bool:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from django.db.models import Max, QuerySet
 
 from cases.models import Collection, Exam
+from readerstudy.batching import batched
 from studies.models import Sample, Study, StudyCase, TrainingSet
 
 Draw = TypeVar("Draw", Sample, TrainingSet)
@@ -33,9 +34,18 @@ def barred_from_training(study: Study, *, from_drafts: bool = False) -> dict[str
     if not from_drafts:
         samples = _latest(Sample.objects.only("drawn"), study)
         barred["The woman is in a draft's sample or reserve"] = women_of(
-            code for sample in samples for code in (*sample.exam_codes, *sample.reserve_codes)
+            code for sample in samples for code in sample.tested_codes
         )
     return barred
+
+
+def tested_women(study: Study) -> set[str]:
+    """The codes of the women in the sample and its reserve."""
+    if study.state != Study.State.DRAFT:
+        cases = study.cases.filter(kind__in=TESTED)
+        return set(cases.values_list("exam__patient__code", flat=True))
+    sample = study.sample
+    return women_of(sample.tested_codes if sample else ())
 
 
 def sampled(collection: Collection) -> set[str]:
@@ -48,7 +58,7 @@ def sampled(collection: Collection) -> set[str]:
 def conflicts(study: Study) -> list[str]:
     """What keeps a draft from opening. Another draft never does: the first to open goes ahead."""
     sample, training = study.sample, study.training
-    tested = women_of([*sample.exam_codes, *sample.reserve_codes] if sample else ())
+    tested = women_of(sample.tested_codes if sample else ())
     taught = women_of(training.drawn if training else ())
     found = []
     if shared := tested & (taught | _opened(study, TRAINING)):
@@ -76,8 +86,5 @@ def _latest(draws: QuerySet[Draw], study: Study) -> QuerySet[Draw]:
 
 
 def women_of(codes: Iterable[str]) -> set[str]:
-    every = list(set(codes))
-    exams = (
-        Exam.objects.filter(code__in=every[n : n + CHUNK]) for n in range(0, len(every), CHUNK)
-    )
+    exams = (Exam.objects.filter(code__in=some) for some in batched(set(codes), CHUNK))
     return {woman for some in exams for woman in some.values_list("patient__code", flat=True)}

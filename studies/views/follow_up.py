@@ -15,7 +15,7 @@ from readerstudy.pages import ReasonForm, Request, back, explained, posted
 from studies import queries
 from studies.actions import follow_up as actions
 from studies.models import Flag, Query, Read, Reply, Study
-from studies.progress import parking_flags, queries_in
+from studies.progress import open_flags, queries_in
 from studies.reader_forms import FindReadForm, FlagForm, QueryForm
 from studies.views.access import study_for
 
@@ -99,7 +99,7 @@ def read_of(study: Study, pk: int) -> Read:
 
 
 def flags_of(study: Study) -> QuerySet[Flag]:
-    parked = parking_flags(study.pk).filter(decision=None, pk=OuterRef("pk"))
+    parked = open_flags(study.pk).filter(pk=OuterRef("pk"))
     flags = Flag.objects.filter(sitting__enrolment__study=study).annotate(parked=Exists(parked))
     case = ("assignment__case__exam", "assignment__case__exclusion")
     return flags.select_related("assignment__enrolment", "decision", *case).order_by(

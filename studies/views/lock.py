@@ -16,7 +16,7 @@ from studies.divergence import divergence
 from studies.feasibility import plan_warnings
 from studies.forms import SignedReasonForm
 from studies.models import Signature, Study
-from studies.progress import study_progress
+from studies.progress import study_progress, total_owed
 from studies.views.access import study_for
 
 Kind = Signature.Kind
@@ -70,7 +70,7 @@ def _checklist(study: Study) -> dict[str, Any]:
         "study": study,
         "checks": checks,
         "blocked": any(checks.values()),
-        "missing": sum(row.owed for row in rows if not row.withdrawn),
+        "missing": total_owed(rows),
         "warnings": _warnings(study),
     }
 

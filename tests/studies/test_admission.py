@@ -14,7 +14,8 @@ from studies.actions.opening import open_study
 from studies.actions.profiles import record_profile
 from studies.actions.readers import add_reader
 from studies.actions.reading import NotAdmittedError, OutOfOrderError, start_sitting
-from studies.actions.signing import sign_agreement, unread
+from studies.actions.signing import sign_agreement
+from studies.progress import study_progress, total_owed
 from studies.sampling import Design
 from tests import cast
 from tests.tampering import unprotected
@@ -159,7 +160,7 @@ def test_an_excluded_case_leaves_the_queues_and_keeps_its_reads(study, rita, cor
         exclude_case(case=case, reason="Consent withdrawn", replace=False, by=cora)
     with pytest.raises(OutOfOrderError, match="not in your queue"):
         cast.submit(sitting, 2)
-    assert (unread(study), read.revisions.count()) == (8, 1)
+    assert (total_owed(study_progress(study)), read.revisions.count()) == (8, 1)
     assert not queue.reviewable(sitting.enrolment).exists()
     with pytest.raises(RefusedError, match="no reserve case left"):
         exclude_case(

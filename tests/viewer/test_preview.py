@@ -20,7 +20,6 @@ from studies.sampling import Design
 from tests import cast
 from tests.viewer.conftest import draft_with_training, sign_in
 from tests.viewer.room import Room
-from viewer.blind.room import hashes_of
 from viewer.preview import UNAPPROVED
 
 COMMENT = {"name": "comment", "label": "Comment", "kind": "text"}
@@ -158,4 +157,4 @@ def test_a_flagged_case_and_no_other_can_be_looked_at_without_its_outcome(study,
     assert link in client.get("/studies/pilot/follow-up/").text
     (case,) = client.get(link).context["setup"]["cases"]
     shown = client.get(case["current"]["images"][0]["url"])
-    assert shown.getvalue() == display_response(hashes_of(last.case)[0]).getvalue()
+    assert shown.getvalue() == display_response(last.case.hashes[0]).getvalue()

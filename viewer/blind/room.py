@@ -1,6 +1,6 @@
 """What the reading room is sent: cases, the AI's advice in aided arms, and training feedback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import count
@@ -77,7 +77,7 @@ def image_hashes(enrolment: Enrolment, position: int) -> list[str]:
 @lru_cache(maxsize=8192)
 def _hashes(study: UUID, case: int) -> tuple[str, ...]:
     """A study's case never changes. Its id alone could also be that of another site's."""
-    return tuple(hashes_of(case_by_id(case)))
+    return tuple(case_by_id(case).hashes)
 
 
 def sitting(started: Sitting) -> Shown:
@@ -134,12 +134,7 @@ def _sizes(enrolment: int) -> QuerySet[Assignment, Any]:
     return own.values_list("round").annotate(Max("number"))
 
 
-def hashes_of(study_case: StudyCase) -> list[str]:
-    return [image["sha256"] for exam in study_case.exams for image in exam["images"]]
-
-
-def _cases(enrolment: Enrolment, assignments: Iterable[Assignment]) -> list[Shown]:
-    listed = list(assignments)
+def _cases(enrolment: Enrolment, listed: list[Assignment]) -> list[Shown]:
     sizes = dict(_sizes.rows(enrolment.pk))
     advice = _advice(enrolment, [each.case for each in listed if each.arm.aided])
     sequential = enrolment.study.design == SEQUENTIAL
@@ -168,7 +163,7 @@ def _answer(assignment_id: int, study_case: StudyCase) -> Shown | None:
     last = Revision.objects.filter(read__assignment=assignment_id).order_by("number").last()
     if last is None:
         return None
-    hashes = hashes_of(study_case)
+    hashes = study_case.hashes
     marks = [
         {**MARK.pick(asdict(mark)), "image": hashes.index(mark.image)}
         for mark in reading.findings(last)
@@ -186,7 +181,7 @@ def _advice(enrolment: Enrolment, cases: list[StudyCase]) -> dict[int, Shown]:
     scores = {s.case: s for s in Score.objects.filter(run=release.run_id, case__in=codes.values())}
     advice = {}
     for each in cases:
-        score, hashes = scores[codes[each.pk]], hashes_of(each)
+        score, hashes = scores[codes[each.pk]], each.hashes
         value, threshold = score.score, release.threshold
         advice[each.pk] = {
             **SCORE.pick(score),
@@ -198,7 +193,7 @@ def _advice(enrolment: Enrolment, cases: list[StudyCase]) -> dict[int, Shown]:
 
 def _feedback(study_case: StudyCase) -> Shown:
     lesson = Lesson.objects.get(case=study_case)
-    indexes = {sha256: index for index, sha256 in enumerate(hashes_of(study_case))}
+    indexes = {sha256: index for index, sha256 in enumerate(study_case.hashes)}
     return {
         "outcome": Outcome.Value(lesson.outcome).label,
         "cancer": lesson.outcome == Outcome.Value.CANCER,
