@@ -50,7 +50,7 @@ def in_dicom(random: Random, data: bytes) -> Mutant:
             return Mutant(_written(dataset), is_evident=True)
         if "PixelData" in dataset and dataset["PixelData"].is_undefined_length and chance < 0.75:
             frame = mutations.in_bytes(random, get_frame(dataset.PixelData, 0))
-            dicoms.set_frame(dataset, frame or b"\0\0")  # type: ignore[no-untyped-call]
+            dicoms.set_frame(dataset, frame or b"\0\0")
             return Mutant(_written(dataset))
         _in_element(random, dataset)
         try:
@@ -91,7 +91,8 @@ def _in_length(random: Random, data: bytes, dataset: Dataset) -> bytes:
     order: Literal["little", "big"] = "little" if little else "big"
     old = int.from_bytes(data[at : at + size], order)
     new = random.choice((old + 1, old - 2, old + 8, old // 2, old * 2, *mutations.EDGES_32[::4]))
-    return data[:at] + (new % 256**size).to_bytes(size, order) + data[at + size :]
+    length: bytes = (new % 256**size).to_bytes(size, order)
+    return data[:at] + length + data[at + size :]
 
 
 def _in_element(random: Random, dataset: Dataset) -> None:

@@ -53,7 +53,7 @@ def _in_display_file(random: Random, name: str, data: bytes) -> Mutant:
 
 
 def display_target(folder: Path) -> Target:
-    seeds = {}
+    seeds: dict[str, bytes] = {}
     for number, grey in enumerate(dicoms.GREYS):
         options = {"grey": grey, "signed": number % 2, "bits": 9, "shape": (70, 24)}
         files = make_display_files(dicoms.dicom_bytes(syntax=dicoms.uid.HTJ2KLossless, **options))
