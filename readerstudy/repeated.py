@@ -13,6 +13,8 @@ from django.db.models import Model, QuerySet
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row", bound=Model)
+# The model, the SQL and its parameters.
+Compiled = tuple[type[Row], str, tuple[Any, ...]]
 
 # For each query. Most differ by reader, and one by case.
 KEPT = 4096
@@ -27,7 +29,7 @@ class Repeated(Generic[Arguments, Row]):
     def __init__(self, build: Callable[Arguments, QuerySet[Row, Any]]) -> None:
         self.build = build
         self._compiled: Callable[..., tuple[type[Row], str, tuple[Any, ...]]]
-        self._compiled = lru_cache(KEPT)(self._compile)
+        self._compiled: Callable[..., Compiled[Row]] = lru_cache(KEPT)(self._compile)
 
     def rows(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> list[tuple[Any, ...]]:
         """Of a `values_list` of integers and text, which need no conversion."""
@@ -46,7 +48,7 @@ class Repeated(Generic[Arguments, Row]):
         model, sql, parameters = self._compiled(*arguments, **named)
         return list(model._default_manager.raw(sql, parameters))
 
-    def _compile(self, *arguments: Any, **named: Any) -> tuple[type[Row], str, tuple[Any, ...]]:
+    def _compile(self, *arguments: Any, **named: Any) -> Compiled[Row]:
         assert not any(isinstance(one, Model) for one in (*arguments, *named.values()))
         queryset = self.build(*arguments, **named)
         return queryset.model, *queryset.query.sql_with_params()

@@ -1,7 +1,6 @@
 """The Celery worker, alone or inside the web server's process."""
 
 import logging
-import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +17,6 @@ from readerstudy.outages import outage_of
 QUEUES = ("default", "gpu")
 CONCURRENCY = 4
 SWEEP_SECONDS = 5
-SWITCH_SECONDS = 0.0003
 logger = logging.getLogger(__name__)
 
 # Threads, because heavy work runs in child processes, which the prefork pool forbids.
@@ -45,8 +43,6 @@ def start_embedded_worker() -> None:
     worker = app.WorkController(
         queues=list(QUEUES), concurrency=CONCURRENCY, prefetch_multiplier=0, **OPTIONS
     )
-    # After each of its queries a submit waits this long for a job's thread to let go of Python.
-    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
 
 
