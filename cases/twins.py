@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from cases.models import Image
+from cases.models import Image, Patient
 from readerstudy.batching import batched
 
 _AT_ONCE = 2000
@@ -23,3 +23,10 @@ def with_twins(women: Iterable[int]) -> dict[int, set[int]]:
         for fingerprint, woman in ours.values_list("fingerprint", "exam__patient"):
             found[woman] |= owners[fingerprint]
     return found
+
+
+def codes_in(collection: int, women: Iterable[int]) -> set[str]:
+    """The codes that these women, known by any of their ids, have in one collection."""
+    ids = set().union(*with_twins(women).values())
+    there = Patient.objects.filter(collection=collection).values_list("code", flat=True)
+    return {code for some in batched(ids, _AT_ONCE) for code in there.filter(pk__in=some)}

@@ -1,13 +1,10 @@
 """Which models and thresholds a study may use: none that has met its women."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from cases.models import Patient
-from cases.twins import with_twins
 from readerstudy.accounts.actors import Actor
 from readerstudy.errors import RefusedError
 from scoring.access import managed_by
@@ -17,7 +14,7 @@ from scoring.overlap import Overlap
 from scoring.points.guards import learned_among, require_unseen
 from scoring.registry import identity_of, usable_offer
 from studies.models import Study
-from studies.sampling.separation import tested_women
+from studies.sampling.separation import tested_ids, tested_in
 
 
 class Threshold(NamedTuple):
@@ -26,25 +23,10 @@ class Threshold(NamedTuple):
     basis: str = ""
 
 
-def _tested_ids(study: Study) -> Iterator[int]:
-    tested = tested_women(study)
-    women = Patient.objects.filter(collection=study.collection_id).values_list("pk", "code")
-    yield from (pk for pk, code in women.iterator() if code in tested)
-
-
-def _tested_in(study: Study, collection_id: int) -> set[str]:
-    """The codes that the study's women have in a collection, its own or another."""
-    if collection_id == study.collection_id:
-        return tested_women(study)
-    ids = set().union(*with_twins(_tested_ids(study)).values())
-    women = Patient.objects.filter(collection=collection_id).values_list("pk", "code")
-    return {code for pk, code in women.iterator() if pk in ids}
-
-
 def offer_for(study: Study, scorer: str) -> Offer:
     """No override can allow a model that learned from the study's own women."""
     offer = usable_offer(scorer, study.collection)
-    if met := len(learned_among(offer, _tested_ids(study))):
+    if met := len(learned_among(offer, tested_ids(study))):
         redraw = ", or draw from the test split" * (study.state == Study.State.DRAFT)
         raise RefusedError(
             f"{scorer} learned from {met:,} of the women in this study's sample or reserve. "
@@ -82,7 +64,7 @@ def threshold_for(
         raise RefusedError("That operating point belongs to another model, or another version.")
     if point.is_rule_out:
         raise RefusedError("That point rules cases out, and is no recall threshold.")
-    require_unseen(point, _tested_in(study, point.collection_id))
+    require_unseen(point, tested_in(study, point.collection_id))
     return Threshold(point.threshold, point.description)
 
 

@@ -11,16 +11,16 @@ from django.utils import timezone
 
 from readerstudy.accounts.models import Role, User
 from studies.models import Enrolment, Signature, Study
-from studies.sampling.separation import tested_women
+from studies.sampling.separation import tested_in, tested_women
 
 
 def conflicts(study: Study, readers: Sequence[User]) -> Iterator[str]:
     """Why these people cannot read here now."""
-    others = study.collection.studies.exclude(pk=study.pk).filter(enrolments__reader__in=readers)
+    others = Study.objects.exclude(pk=study.pk).filter(enrolments__reader__in=readers)
     for other in others.distinct().select_related("scope").order_by("pk"):
         if not (study.is_aided or other.is_aided):
             continue
-        if tested_women(study).isdisjoint(tested_women(other)):
+        if tested_women(study).isdisjoint(tested_in(other, study.collection_id)):
             continue
         for place in other.enrolments.filter(reader__in=readers).order_by("pk"):
             name, there = place.reader.name, other.scope.name

@@ -1,7 +1,7 @@
-"""Keeps training sets and samples apart, woman by woman, throughout a collection.
+"""Keeps training sets and samples apart, woman by woman.
 
 Readers are told a training case's truth, and the readers of one study may read another. A locked
-study still counts, since it can be unlocked.
+study still counts, since it can be unlocked, and so does one that has her in another collection.
 """
 
 from collections.abc import Iterable
@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from django.db.models import Max, QuerySet
 
-from cases.models import Collection, Exam
+from cases.models import Collection, Exam, Patient
+from cases.twins import codes_in
 from readerstudy.batching import batched
 from studies.models import Sample, Study, StudyCase, TrainingSet
 
@@ -48,6 +49,18 @@ def tested_women(study: Study) -> set[str]:
     return women_of(sample.tested_codes if sample else ())
 
 
+def tested_ids(study: Study) -> set[int]:
+    tested = tested_women(study)
+    women = Patient.objects.filter(collection=study.collection_id).values_list("pk", "code")
+    return {pk for pk, code in women.iterator() if code in tested}
+
+
+def tested_in(study: Study, collection: int) -> set[str]:
+    """The codes that the study's women have in a collection, its own or another."""
+    own = collection == study.collection_id
+    return tested_women(study) if own else codes_in(collection, tested_ids(study))
+
+
 def sampled(collection: Collection) -> set[str]:
     """The women in the sample or reserve of any of the collection's studies, drafts included."""
     # The lists depend on a study's collection alone.
@@ -75,8 +88,10 @@ def _some(women: set[str]) -> str:
 
 
 def _opened(study: Study, kinds: list[StudyCase.Kind]) -> set[str]:
-    cases = StudyCase.objects.filter(study__collection=study.collection_id, kind__in=kinds)
-    return set(cases.values_list("exam__patient__code", flat=True))
+    here, cases = study.collection_id, StudyCase.objects.filter(kind__in=kinds)
+    women = cases.values_list("study__collection", "exam__patient", "exam__patient__code")
+    elsewhere = {pk for collection, pk, _ in women if collection != here}
+    return {code for collection, _, code in women if collection == here} | codes_in(here, elsewhere)
 
 
 def _latest(draws: QuerySet[Draw], study: Study) -> QuerySet[Draw]:

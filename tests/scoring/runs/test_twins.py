@@ -11,6 +11,8 @@ from readerstudy.errors import RefusedError
 from scoring.actions import score_collection
 from scoring.points.guards import LeakError, require_unlearned
 from studies.actions.ai import score_study
+from studies.actions.design import create_study
+from studies.sampling import separation
 from tests import cast, dicoms
 from tests.cases.importing import imported, no_processes  # noqa: F401 (a fixture)
 from tests.scoring.runs.test_studies import point_of
@@ -73,3 +75,20 @@ def test_she_neither_judges_the_model_nor_tunes_it_unless_she_only_stopped_its_t
     assert require_unlearned(run, here, tuning=True) == 1
     with pytest.raises(LeakError, match="learned from 1 woman"):
         require_unlearned(run, here)
+
+
+def test_she_teaches_nobody_here_while_she_is_a_test_case_elsewhere(collection, cora, rita, women):
+    ours, _, theirs, _ = women
+    cast.opened_study(theirs.collection, cora, [rita], "Elsewhere")
+    draft = create_study(name="Here", collection=collection, by=cora)
+    assert set().union(*separation.barred_from_training(draft).values()) == {ours.code}
+    assert set().union(*separation.barred_from_sample(draft).values()) == set()
+
+
+def test_a_reader_cannot_meet_her_with_ai_in_one_collection_and_without_in_another(
+    collection, cora, rita, ravi, women
+):
+    cast.opened_study(women[2].collection, cora, [rita], "Elsewhere")
+    with pytest.raises(RefusedError, match="reads some of these women in Elsewhere"):
+        cast.opened_study(collection, cora, [rita], "Aided", design="sequential")
+    cast.opened_study(collection, cora, [ravi], "With another", design="sequential")
