@@ -28,7 +28,6 @@ class Repeated(Generic[Arguments, Row]):
 
     def __init__(self, build: Callable[Arguments, QuerySet[Row, Any]]) -> None:
         self.build = build
-        self._compiled: Callable[..., tuple[type[Row], str, tuple[Any, ...]]]
         self._compiled: Callable[..., Compiled[Row]] = lru_cache(KEPT)(self._compile)
 
     def rows(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> list[tuple[Any, ...]]:
