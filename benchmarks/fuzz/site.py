@@ -20,9 +20,9 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from benchmarks.fuzz.harness import RefusalError, WrongError
-from cases.importing import pool
 from readerstudy.backup.making import make_backup
 from readerstudy.commands import prepare_database
+from readerstudy.jobs import pool
 from readerstudy.jobs.delivery import run_by_caller
 from readerstudy.jobs.models import Job
 from readerstudy.jobs.runner import run_job

@@ -18,12 +18,12 @@ from cases.importing.grouping import group
 from cases.importing.known import join_known, refuse_lost_zeros
 from cases.importing.library import WOMEN_AT_ONCE, Shelf, in_chunks
 from cases.importing.plan import Entry, Plan, PlannedWoman
-from cases.importing.pool import Pool
 from cases.importing.table import CaseTable, check_tables, identifier
 from cases.importing.workers import Heading, Order, prepare_file, read_heading
 from cases.models import Collection, Link
 from readerstudy.batching import batched
 from readerstudy.errors import RefusedError
+from readerstudy.jobs.pool import Pool
 
 Progress = Callable[[str, int, int], None]
 # Given each few images as they arrive, while they still have their bytes.

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from cases.importing.files import SourceFile
-from cases.importing.pool import Pool
 from cases.importing.table import identifier
+from readerstudy.jobs.pool import Pool
 from scoring.imported.cad_sr import DAMAGED, Finding, Report, read_report
 from scoring.imported.joining import MOVED
 from scoring.imported.ledger import Ledger

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cases.importing import pool
 from cases.models import Case, Term
+from readerstudy.jobs import pool
 from readerstudy.jobs.models import Job
 from tests import cast, dicoms
 from tests.cases.importing import Threads

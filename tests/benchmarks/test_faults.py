@@ -6,9 +6,9 @@ from django.db.models import QuerySet
 from benchmarks.faults import checks
 from benchmarks.faults.exams import SCORERS, declare_scorer, make_exams
 from cases import store
-from cases.importing import pool
 from cases.importing.actions import start_import
 from cases.models import Image, Import, Link, Outcome
+from readerstudy.jobs import pool
 from readerstudy.jobs.models import Job
 from scoring.actions import score_collection
 from scoring.models import Score

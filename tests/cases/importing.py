@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cases.importing import pool
 from cases.importing.actions import start_import
 from cases.importing.report import report_of
 from cases.models import Exam, Link
+from readerstudy.jobs import pool
 from readerstudy.jobs.processes import Children
 from readerstudy.jobs.runner import run_job
 from tests.cast import CONSOLE, finish

@@ -2,8 +2,8 @@
 
 import os
 
-from cases.importing import pool as pooling
-from cases.importing.pool import Pool
+from readerstudy.jobs import pool as pooling
+from readerstudy.jobs.pool import Pool
 
 
 def halve_or_die(number):
