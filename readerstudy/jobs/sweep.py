@@ -1,9 +1,11 @@
 """Requeues jobs whose worker died, whose message was lost, or that wait for an outage to end."""
 
-from django.db.models import F
+from django.db import transaction
+from django.db.models import F, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from readerstudy.audit import trail
 from readerstudy.jobs.claim import SILENCE
 from readerstudy.jobs.delivery import deliver
 from readerstudy.jobs.models import Job
@@ -27,13 +29,20 @@ def sweep() -> None:
         unchanged = silent.filter(pk=job.pk, state=job.state)
         stalled = job.state == Job.State.RUNNING
         if stalled and (job.error or job.stalls + 1 >= MAX_STALLS):
-            unchanged.update(state=Job.State.FAILED, error=job.error or GIVEN_UP, finished_at=now)
+            _give_up(job, unchanged, job.error or GIVEN_UP)
         elif job.stalls >= MAX_STALLS:
             why = f"It stopped {MAX_STALLS} times without progress. {job.outage} Then resume."
-            unchanged.update(state=Job.State.FAILED, error=why, finished_at=now)
+            _give_up(job, unchanged, why)
         elif unchanged.update(
             state=Job.State.QUEUED, heartbeat=now, stalls=F("stalls") + int(stalled)
         ):
             deliver(job)
     # A receiver's error is logged, and must not end the sweeping.
     swept.send_robust(Job)
+
+
+@transaction.atomic
+def _give_up(job: Job, unchanged: QuerySet[Job], why: str) -> None:
+    job.scope.hold()
+    if unchanged.update(state=Job.State.FAILED, error=why, finished_at=timezone.now()):
+        trail.record(job.scope, f"{job.kind} failed", by=job.actor, subject=f"job {job.pk}")

@@ -47,6 +47,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(start):
         sweep()
     job.refresh_from_db()
     assert (job.state, "worker died" in job.error) == ("failed", True)
+    assert job.scope.events.filter(action="chore failed").count() == 1
 
 
 def test_a_cancelled_job_stops_at_its_next_step_and_can_be_resumed(start, cora):
