@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.faults import disks
 from benchmarks.faults.findings import KILL_COLUMNS, Findings
 from benchmarks.faults.sites import VICTIMS, Plan, begun
-from benchmarks.processes import BenchmarkError, isolate
-from benchmarks.report import Goal, Report, machine, note
+from benchmarks.processes import isolate
+from benchmarks.report import Goal, Report, exit_status, machine, note
 
 NONE = Goal(0, unit="", at_most=True)
 
@@ -67,7 +67,4 @@ def _tell(report: Report, found: dict[str, Findings]) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        sys.exit(str(error))
+    sys.exit(exit_status(main))

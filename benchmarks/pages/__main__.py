@@ -8,8 +8,7 @@ from pathlib import Path
 from benchmarks.pages import goals
 from benchmarks.pages.figures import Size
 from benchmarks.pages.sites import Run
-from benchmarks.processes import BenchmarkError
-from benchmarks.report import Report, machine, note
+from benchmarks.report import Report, exit_status, machine
 
 PAPER, TENFOLD = Size(26_000, 6, 500), Size(260_000, 15, 2000)
 
@@ -30,16 +29,12 @@ def main() -> int:
     report.paragraph(f"{'PostgreSQL' if run.postgres else 'SQLite'}; {machine()}.")
     with tempfile.TemporaryDirectory() as scratch:
         root = (options.keep or Path(scratch)).resolve()
-        try:
-            small, large = (
-                run.measure(size, root / "-".join(map(str, (database, *size)))) for size in sizes
-            )
-        except BenchmarkError as error:
-            note(str(error))
-            return 2
+        small, large = (
+            run.measure(size, root / "-".join(map(str, (database, *size)))) for size in sizes
+        )
     goals.judge(report, sizes, small, large)
     return report.finish()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(main))
