@@ -142,7 +142,7 @@ def test_compilation_is_used_only_if_it_works(monkeypatch):
 
 
 def test_loading_checks_half_precision_on_the_probes(monkeypatch):
-    monkeypatch.setattr(engine, "probe_cases", partial(probes.probe_cases, 2))
+    monkeypatch.setattr(engine, "probe_cases", lambda: probes.probe_cases()[:2])
     said = []
     backend = gpu(said, half=True)
     engine.load_model("tests.scoring.networks.tiny:build", {}, backend)
