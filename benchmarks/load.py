@@ -14,7 +14,7 @@ from benchmarks.load_jobs import IMPORT, SCORING, Jobs
 from benchmarks.pacing import GENERATOR, MACHINE, Stretch, keep_pace
 from benchmarks.processes import BenchmarkError
 from benchmarks.readers import Ledger, Reader, fill, on_site, write_exams
-from benchmarks.report import Goal, Report, machine, note
+from benchmarks.report import Goal, Report, exit_status, machine, note
 from benchmarks.stack import Embedded, Stack
 from readerstudy.jobs.processes import cores
 
@@ -220,8 +220,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        note(str(error))
-        sys.exit(2)
+    sys.exit(exit_status(main))
