@@ -191,7 +191,7 @@ def _simulate_reading(study: Study, women: list[Woman], password: str) -> None:
             for stretch in batched(queue, READS_PER_SITTING):
                 # One commit for a sitting; a person's reads each have their own.
                 with transaction.atomic():
-                    display = {"browser": "none: a simulated reader"}
+                    display = {"browser": "none: simulated", "width": 4096, "height": 2560}
                     sitting = start_sitting(enrolment=enrolment, display=display, by=by)
                     for position, case in stretch:
                         said = readers.read(simulated, plans[case])
