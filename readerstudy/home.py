@@ -36,6 +36,7 @@ def secret_key(home: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=home) as draft:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
+            os.fsync(draft.fileno())
             # Linking never replaces, so processes that start together agree on one key.
             with suppress(FileExistsError):
                 path.hardlink_to(draft.name)

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import traceback
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 
@@ -108,9 +107,7 @@ def _explain(error: Exception, job: Job) -> str:
         return str(error)
     if isinstance(error, BrokenProcessPool):
         return "One of its processes died, perhaps for lack of memory. Resume it."
-    # The error's own text may quote a source file's name, so only its place is logged.
-    place = "".join(traceback.format_tb(error.__traceback__))
-    logger.error("Job %s raised %s at:\n%s", job.pk, type(error).__name__, place)
+    logger.error("Job %s failed.", job.pk, exc_info=error)
     return (
         f"It stopped on an unexpected {type(error).__name__}. What was finished is kept. Resume "
         f"it; if it fails again, the server's log has the details under job {job.pk}."
