@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import uuid
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -86,6 +87,20 @@ def _flush_past_the_triggers():
             "execute_sql_flush",
             lambda ops, statements: (drop_triggers(), flush(ops, statements)),
         )
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_generator_closes_itself():
+    """Django's test client has a streamed response close the generator that is closing it.
+
+    Python 3.11 can crash on that when the call is not inlined. A chain has no `close`.
+    """
+    from django.test import client
+
+    wrap = client.closing_iterator_wrapper
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "closing_iterator_wrapper", lambda *given: chain(wrap(*given)))
         yield
 
 
